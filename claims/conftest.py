@@ -1,0 +1,76 @@
+"""The models, the corpus, and the experiments that several files of claims share.
+
+A claim needs a resource if it uses the fixture of that name. Each experiment runs at most once in a
+worker, however many claims ask for it.
+"""
+
+import pandas as pd
+import pytest
+
+from harness.plugin.claim import Bench, Claim
+
+from .experiments import battery, frequency, geometry, lens
+from .experiments.inputs import Inputs
+
+
+@pytest.fixture
+def gpt2(claim: Claim) -> Bench:
+    return claim.bench("gpt2")
+
+
+@pytest.fixture
+def gpt2_medium(claim: Claim) -> Bench:
+    return claim.bench("gpt2-medium")
+
+
+@pytest.fixture
+def gpt2_large(claim: Claim) -> Bench:
+    return claim.bench("gpt2-large")
+
+
+@pytest.fixture
+def gpt2_xl(claim: Claim) -> Bench:
+    return claim.bench("gpt2-xl")
+
+
+@pytest.fixture
+def corpus(claim: Claim) -> Bench:
+    return claim.bench("corpus")
+
+
+@pytest.fixture
+def currencies(gpt2: Bench, inputs: Inputs) -> pd.DataFrame:
+    domain = inputs.currencies
+    return gpt2.run("currency candidates", battery.one_example, domain, domain.candidates)
+
+
+@pytest.fixture
+def currency_controls(gpt2: Bench, inputs: Inputs) -> pd.DataFrame:
+    domain = inputs.currencies
+    return gpt2.run("currency controls", battery.one_example, domain, domain.controls)
+
+
+@pytest.fixture
+def languages(gpt2: Bench, inputs: Inputs) -> pd.DataFrame:
+    domain = inputs.languages
+    return gpt2.run("language candidates", battery.one_example, domain, domain.candidates)
+
+
+@pytest.fixture
+def currency_lens(gpt2: Bench, inputs: Inputs) -> lens.Lens:
+    return gpt2.run("currency lens", lens.follow, inputs.currencies)
+
+
+@pytest.fixture
+def language_lens(gpt2: Bench, inputs: Inputs) -> lens.Lens:
+    return gpt2.run("language lens", lens.follow, inputs.languages)
+
+
+@pytest.fixture
+def bank(gpt2: Bench, inputs: Inputs) -> geometry.Bank:
+    return gpt2.run("vectors", geometry.derive_bank, inputs, inputs.site)
+
+
+@pytest.fixture
+def frequencies(corpus: Bench, inputs: Inputs) -> frequency.Frequencies:
+    return corpus.run("words", frequency.count, inputs)

@@ -1,0 +1,62 @@
+"""Ask for each fact, and see which token wins."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from harness.inference.engines import Run
+from harness.inference.runner import Runner
+from harness.inference.scoring import distinct_first_tokens, rank_span
+
+from .domain import Domain, Fact
+
+
+def named_tokens(runner: Runner, domain: Domain, fact: Fact) -> dict[str, int]:
+    """The tokens that an item can be routed to. The exemplar's comes last, so it loses a tie."""
+    tokens = distinct_first_tokens(runner.model, fact.contenders)
+    return tokens | {"exemplar": runner.model.first_token(domain.exemplars_for(fact)[0].answer)}
+
+
+def score(runner: Runner, domain: Domain, asked: Sequence[tuple[Fact, Run]]) -> pd.DataFrame:
+    """A row for each run. The route is the top token's role; a margin is attractor minus answer."""
+    rows = []
+    for (fact, run), logits in zip(asked, runner.logits([run for _, run in asked]), strict=True):
+        tokens = named_tokens(runner, domain, fact)
+        top, answer = int(logits.argmax()), tokens["answer"]
+        row: dict[str, Any] = {
+            "subject": fact.subject,
+            "prompt": run.prompt,
+            "answer": fact.answer,
+            "answer_token": runner.model.token_text(answer),
+            "top_token": runner.model.token_text(top),
+            "route": next((role for role, token in tokens.items() if token == top), "other"),
+            "correct": top == answer,
+            "answer_lead": logits[answer] - np.delete(logits, answer).max(),
+        }
+        margins = {
+            f"{role}_margin": logits[tokens[role]] - logits[answer] for role in fact.attractors
+        }
+        rows.append(row | margins)
+    return pd.DataFrame(rows).set_index("subject")
+
+
+def one_example(runner: Runner, domain: Domain, facts: tuple[Fact, ...]) -> pd.DataFrame:
+    return score(runner, domain, [(fact, domain.run(fact)) for fact in facts])
+
+
+def by_examples(runner: Runner, domain: Domain, counts: range) -> pd.DataFrame:
+    """The candidates at each number of examples."""
+    asked = [(fact, domain.run(fact, examples=n)) for n in counts for fact in domain.candidates]
+    return score(runner, domain, asked).assign(examples=np.repeat(counts, len(domain.candidates)))
+
+
+def answer_ranks(runner: Runner, domain: Domain, noise: float) -> pd.DataFrame:
+    logits = runner.logits([domain.run(fact) for fact in domain.candidates])
+    spans = {
+        fact.subject: rank_span(row, runner.model.first_token(fact.answer), noise)
+        for fact, row in zip(domain.candidates, logits, strict=True)
+    }
+    table = pd.DataFrame.from_dict(spans, orient="index", columns=["rank", "best", "worst"])
+    return table.rename_axis("subject")

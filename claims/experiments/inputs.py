@@ -1,0 +1,195 @@
+"""The shape of fixtures/: a field for each input, and the domains that they make up."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import AfterValidator, Field, StrictBool, ValidationInfo, field_validator
+
+from harness.datafiles import Count, Number, Text, reject_repeats
+from harness.inference.interventions import Site
+from harness.inference.prompts import SLOT
+from harness.verdicts.inputs import Input, InputSet
+
+from .domain import Domain, Fact
+
+
+def _distinct(facts: tuple[Fact, ...]) -> tuple[Fact, ...]:
+    reject_repeats(fact.subject for fact in facts)
+    return facts
+
+
+def _has_one_slot(template: str) -> str:
+    if template.count(SLOT) != 1:
+        raise ValueError(f"should contain {SLOT} once")
+    return template
+
+
+class Contested(Fact):
+    rival: Text
+
+
+class DoublyContested(Contested):
+    demonym: Text
+
+
+Facts = Annotated[tuple[Fact, ...], Field(min_length=1), AfterValidator(_distinct)]
+
+
+class Prompt(Input):
+    template: Annotated[Text, AfterValidator(_has_one_slot)]
+    exemplars: Facts
+
+
+class Items(Input):
+    items: Facts
+
+
+class RivalItems(Input):
+    items: Annotated[tuple[Contested, ...], Field(min_length=1), AfterValidator(_distinct)]
+
+
+class DemonymItems(Input):
+    items: Annotated[tuple[DoublyContested, ...], Field(min_length=1), AfterValidator(_distinct)]
+
+
+class Task(Prompt):
+    items: Facts
+
+    def domain(self, name: str) -> Domain:
+        return Domain(name, self.template, self.exemplars, self.items)
+
+
+class ExampleCounts(Input):
+    most: Count = Field(ge=2)
+
+
+class Selection(Input):
+    currencies: tuple[Text, ...]
+    languages: tuple[Text, ...]
+
+
+class VectorSite(Input):
+    layer: Count
+
+
+class DoseRange(Input):
+    highest: Number = Field(gt=0)
+
+
+class DoseGrid(Input):
+    count: Count = Field(ge=2)
+
+
+class ModelSizes(Input):
+    Small: Text
+    Medium: Text
+    Large: Text
+    XL: Text
+
+
+class CorpusSample(Input):
+    documents: Count = Field(ge=1)
+    match_case: StrictBool
+
+
+class VoidThreshold(Input):
+    ratio: Number = Field(gt=1)
+
+
+# Lists that are joined into one, and so must not share a subject.
+_CONTINUES = {
+    "language_candidates_guessed": "language_candidates_named",
+    "language_controls_guessed": "language_controls_named",
+}
+
+
+class Inputs(InputSet):
+    capital_prompt: Prompt
+    capital_candidates: RivalItems
+    capital_controls: Items
+
+    currency_prompt: Prompt
+    currency_later_exemplars: Items
+    currency_candidates: DemonymItems
+    currency_controls: Items
+
+    language_prompt: Prompt
+    language_later_exemplars: Items
+    language_candidates_named: DemonymItems
+    language_candidates_guessed: DemonymItems
+    language_controls_named: Items
+    language_controls_guessed: Items
+
+    element_task: Task
+    author_task: Task
+
+    example_counts: ExampleCounts
+    demonym_items: Selection
+    typing_rule: Input
+    crossover_attractor: Input
+    no_crossover_rule: Input
+    vector_site: VectorSite
+    dose_range: DoseRange
+    dose_grid: DoseGrid
+    model_sizes: ModelSizes
+    ladder_lens: Input
+    corpus_sample: CorpusSample
+    void_threshold: VoidThreshold
+
+    @field_validator(*_CONTINUES)
+    @classmethod
+    def _adds_new_subjects(cls, later: Items, info: ValidationInfo) -> Items:
+        if earlier := info.data.get(_CONTINUES[str(info.field_name)]):
+            _distinct(earlier.items + later.items)
+        return later
+
+    @field_validator("demonym_items")
+    @classmethod
+    def _selects_printed_candidates(cls, chosen: Selection, info: ValidationInfo) -> Selection:
+        reject_repeats(chosen.currencies + chosen.languages)
+        pools = {
+            "currency_candidates": chosen.currencies,
+            "language_candidates_named": chosen.languages,
+        }
+        for pool in pools.keys() & info.data.keys():
+            if strangers := set(pools[pool]) - {fact.subject for fact in info.data[pool].items}:
+                raise ValueError(f"{min(strangers)} is not in {pool.replace('_', '-')}")
+        return chosen
+
+    @property
+    def capitals(self) -> Domain:
+        return Domain(
+            "capitals",
+            self.capital_prompt.template,
+            self.capital_prompt.exemplars,
+            self.capital_candidates.items,
+            self.capital_controls.items,
+        )
+
+    @property
+    def currencies(self) -> Domain:
+        return Domain(
+            "currencies",
+            self.currency_prompt.template,
+            self.currency_prompt.exemplars + self.currency_later_exemplars.items,
+            self.currency_candidates.items,
+            self.currency_controls.items,
+        )
+
+    @property
+    def languages(self) -> Domain:
+        return Domain(
+            "languages",
+            self.language_prompt.template,
+            self.language_prompt.exemplars + self.language_later_exemplars.items,
+            self.language_candidates_named.items + self.language_candidates_guessed.items,
+            self.language_controls_named.items + self.language_controls_guessed.items,
+        )
+
+    @property
+    def site(self) -> Site:
+        return Site(self.vector_site.layer, "resid_post")
+
+    @property
+    def doses(self) -> tuple[float, ...]:
+        return tuple(np.linspace(0, self.dose_range.highest, self.dose_grid.count).tolist())

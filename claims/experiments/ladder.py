@@ -1,0 +1,55 @@
+"""The same questions, put to each size of GPT-2."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from harness.inference.runner import Runner
+
+from . import battery, lens
+from .inputs import Inputs
+
+
+@dataclass(frozen=True)
+class Rung:
+    """All that is asked of one model, so that a large one is loaded only once."""
+
+    currencies: pd.DataFrame
+    capitals: pd.DataFrame
+    crossovers: pd.DataFrame
+
+    @property
+    def failing(self) -> set[str]:
+        """Paper 3's persistent errors: currencies that are wrong at any number of examples."""
+        return set(self.currencies.index[~self.currencies["correct"]])
+
+    @property
+    def failing_words(self) -> set[str]:
+        return set(self.currencies["answer"][~self.currencies["correct"]])
+
+    @property
+    def failing_share(self) -> str:
+        return f"{len(self.failing)}/{self.currencies.index.nunique()}"
+
+    @property
+    def failing_capitals(self) -> set[str]:
+        """Paper 1's persistent errors: capitals that are wrong at every number of examples."""
+        return set(self.capitals.index) - set(self.capitals.index[self.capitals["correct"]])
+
+
+def climb(runner: Runner, inputs: Inputs) -> Rung:
+    counts = range(1, inputs.example_counts.most + 1)
+    crossovers = lens.follow(runner, inputs.currencies).crossovers
+    return Rung(
+        currencies=battery.by_examples(runner, inputs.currencies, counts),
+        capitals=battery.by_examples(runner, inputs.capitals, counts),
+        crossovers=crossovers[crossovers["attractor"] == "rival"].set_index("subject"),
+    )
+
+
+def clears_at(failing: Mapping[str, bool]) -> str | None:
+    """The smallest size from which a failure stays away, given the sizes from small to large."""
+    sizes = list(failing)
+    clear = (size for start, size in enumerate(sizes) if not any(failing[s] for s in sizes[start:]))
+    return next(clear, None)

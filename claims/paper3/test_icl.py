@@ -1,0 +1,41 @@
+import pytest
+
+from ..experiments import battery
+
+
+def accuracy_by_examples(gpt2, inputs, domain):
+    counts = range(inputs.example_counts.most + 1)
+    answers = gpt2.run(f"{domain.name} by examples", battery.by_examples, domain, counts)
+    return answers.groupby("examples").correct.mean()
+
+
+@pytest.mark.claim("p3.icl.languages-inverted")
+def test_languages_inverted(claim, gpt2, inputs):
+    accuracy = accuracy_by_examples(gpt2, inputs, inputs.languages)
+    claim.check(
+        accuracy_n1=accuracy[1],
+        accuracy_n5=accuracy[5],
+        first_example_helps={"n0": accuracy[0], "n1": accuracy[1]},
+        accuracy_from_n1=accuracy.loc[1:],
+    )
+
+
+@pytest.mark.claim("p3.icl.currencies-inverted")
+def test_currencies_inverted(claim, gpt2, inputs):
+    accuracy = accuracy_by_examples(gpt2, inputs, inputs.currencies)
+    claim.check(
+        first_example_helps={"n0": accuracy[0], "n1": accuracy[1]},
+        accuracy_from_n1=accuracy.loc[1:],
+    )
+
+
+@pytest.mark.claim("p3.icl.language-controls")
+def test_language_controls(claim, gpt2, inputs):
+    domain = inputs.languages
+    controls = gpt2.run("language controls", battery.one_example, domain, domain.controls)
+    claim.check(accuracy_n1=controls.correct.mean(), Portugal=controls.top_token["Portugal"])
+
+
+@pytest.mark.claim("p3.icl.currency-controls")
+def test_currency_controls(claim, currency_controls):
+    claim.check(accuracy_n1=currency_controls.correct.mean())

@@ -1,0 +1,48 @@
+import pytest
+
+from ..experiments import steering
+
+pytestmark = pytest.mark.xdist_group("steering")
+
+
+@pytest.fixture
+def steer(gpt2, inputs, bank):
+    def dose_response(domain, by):
+        title = f"{domain.name} steered by {by}"
+        return gpt2.run(title, steering.steer, domain, bank, by, inputs.doses)
+
+    return dose_response
+
+
+@pytest.mark.claim("p3.transfer.table")
+def test_table(claim, steer, inputs):
+    currencies_by_capitals = steer(inputs.currencies, by="capitals")
+    currencies_native = steer(inputs.currencies, by="currencies")
+    languages_by_capitals = steer(inputs.languages, by="capitals")
+    languages_native = steer(inputs.languages, by="languages")
+    claim.check(
+        currencies_by_capitals_rate=currencies_by_capitals.best_rate,
+        currencies_by_capitals_alpha=currencies_by_capitals.best_dose,
+        currencies_native_start=currencies_native.rates.iloc[0],
+        currencies_native_end=currencies_native.rates.iloc[-1],
+        languages_by_capitals_rate=languages_by_capitals.best_rate,
+        languages_by_capitals_alpha=languages_by_capitals.best_dose,
+        languages_native_rate=languages_native.best_rate,
+        languages_native_alpha=languages_native.best_dose,
+    )
+
+
+@pytest.mark.claim("p3.transfer.native-currencies-backfires")
+def test_native_currencies_backfires(claim, steer, inputs):
+    rates = steer(inputs.currencies, by="currencies").rates
+    claim.check(start=rates.iloc[0], end=rates.iloc[-1], rate_by_dose=rates)
+
+
+@pytest.mark.claim("p3.transfer.capitals-beats-native")
+def test_capitals_beats_native(claim, steer, inputs, bank):
+    capitals = steer(inputs.currencies, by="capitals")
+    native = steer(inputs.currencies, by="currencies")
+    rates = {"capitals_rate": capitals.best_rate, "native_rate": native.best_rate}
+    claim.check(
+        **rates, alpha=capitals.best_dose, cos=bank.cosines.capitals.currencies, order=rates
+    )

@@ -1,0 +1,9 @@
+"""Runs claims and reports on them. Nothing here knows about countries or particular papers."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+
+# A wheel carries the suite inside this package; in a checkout it stands beside it.
+INSTALLED = (_PACKAGE / "suite").is_dir()
+SUITE_ROOT = _PACKAGE / "suite" if INSTALLED else _PACKAGE.parent

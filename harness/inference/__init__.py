@@ -1,0 +1,1 @@
+"""Models, interventions and read-outs. Only `model` and `devices` import torch."""

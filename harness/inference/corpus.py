@@ -1,0 +1,72 @@
+"""Documents, from local files or streamed from the hub, and whole-word counts over them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol, Self
+
+from ..datafiles import read_text, visible_files
+from .hub import asking_hub
+
+_REMEDY = "check the connection, or pass --corpus=FOLDER"
+
+
+class Corpus(Protocol):
+    def documents(self, limit: int) -> Iterator[str]:
+        """The first `limit` documents, or all of them if there are fewer."""
+
+
+@dataclass(frozen=True)
+class FolderCorpus:
+    """Each file is one document, and they are taken in the order of their paths."""
+
+    folder: Path
+
+    def documents(self, limit: int) -> Iterator[str]:
+        return map(read_text, visible_files(self.folder)[:limit])
+
+
+@dataclass(frozen=True)
+class HubCorpus:
+    dataset: str
+    commit: str | None
+
+    @classmethod
+    def find(cls, dataset: str) -> Self:
+        # Asked directly, since `datasets` turns a refusal into a plain FileNotFoundError.
+        from huggingface_hub import dataset_info
+
+        with asking_hub(f"corpus ({dataset})", _REMEDY):
+            return cls(dataset, dataset_info(dataset, timeout=30).sha)
+
+    def documents(self, limit: int) -> Iterator[str]:
+        from datasets import load_dataset
+
+        with asking_hub(f"corpus ({self.dataset})", _REMEDY):
+            rows = load_dataset(self.dataset, revision=self.commit, split="train", streaming=True)
+            yield from (row["text"] for row in rows.take(limit))
+
+
+@dataclass(frozen=True)
+class WordCounts:
+    documents: int
+    same_case: Counter[str]
+    any_case: Counter[str]
+
+
+def count_words(documents: Iterable[str], words: Iterable[str]) -> WordCounts:
+    patterns = {word: re.compile(rf"\b{re.escape(word)}\b", re.IGNORECASE) for word in words}
+    same_case: Counter[str] = Counter()
+    any_case: Counter[str] = Counter()
+    seen = 0
+    for document in documents:
+        seen += 1
+        lowered = document.lower()
+        for word, pattern in patterns.items():
+            if word.lower() in lowered:  # far quicker than the pattern, and seldom true
+                found = pattern.findall(document)
+                same_case[word] += found.count(word)
+                any_case[word] += len(found)
+    return WordCounts(seen, same_case, any_case)

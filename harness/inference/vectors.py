@@ -1,0 +1,48 @@
+"""Difference-of-means vectors and their geometry."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from jaxtyping import Float
+
+
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    """The residuals of two groups of prompts at one site."""
+
+    controls: Float[np.ndarray, "control d_model"]
+    candidates: Float[np.ndarray, "candidate d_model"]
+
+    @classmethod
+    def pooled(cls, contrasts: Sequence[Contrast]) -> Contrast:
+        return cls(
+            np.concatenate([contrast.controls for contrast in contrasts]),
+            np.concatenate([contrast.candidates for contrast in contrasts]),
+        )
+
+    @property
+    def vector(self) -> Float[np.ndarray, " d_model"]:
+        """Points from the candidates to the controls, and is not normalised."""
+        return np.asarray(self.controls.mean(axis=0) - self.candidates.mean(axis=0))
+
+    def leave_one_out(self) -> list[Float[np.ndarray, " d_model"]]:
+        """The vector without each candidate in turn."""
+        return [
+            Contrast(self.controls, np.delete(self.candidates, index, axis=0)).vector
+            for index in range(len(self.candidates))
+        ]
+
+
+def cosine(one: Float[np.ndarray, " d_model"], other: Float[np.ndarray, " d_model"]) -> float:
+    return float(one @ other / (np.linalg.norm(one) * np.linalg.norm(other)))
+
+
+def subspace_energy(cosines: Float[np.ndarray, "vector vector"]) -> float:
+    """The share of the unit vectors' energy that lies along their top singular direction."""
+    return float(np.linalg.eigvalsh(cosines)[-1] / len(cosines))

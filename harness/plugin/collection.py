@@ -1,0 +1,88 @@
+"""Pairs each test in claims/ with its expectation, and marks it with what it needs."""
+
+from dataclasses import dataclass
+
+import pytest
+
+from ..verdicts.expectations import Expectation
+from .suite import Suite, claims_folder, covers_claims
+
+
+@dataclass(frozen=True)
+class ClaimTest:
+    expectation: Expectation
+    needs: tuple[str, ...]
+
+
+CLAIM_TEST = pytest.StashKey[ClaimTest]()
+
+
+def fixture_name(resource: str) -> str:
+    """A claim needs a resource if it uses, however indirectly, the fixture of its name."""
+    return resource.replace("-", "_")
+
+
+class Collection:
+    def __init__(self, config: pytest.Config, suite: Suite) -> None:
+        self._config = config
+        self._suite = suite
+        markers = {
+            "claim(id)": "the finding in expected/ that the test measures",
+            "headline": "one of its paper's main findings",
+            "superseded": "withdrawn by an erratum",
+            "heavy": "needs a larger model or the corpus",
+            **{fixture_name(name): f"needs {name}" for name in suite.resources.names},
+        }
+        for name, meaning in markers.items():
+            config.addinivalue_line("markers", f"{name}: {meaning}")
+
+    @pytest.hookimpl(tryfirst=True)  # before -k and -m deselect anything
+    def pytest_collection_modifyitems(
+        self, session: pytest.Session, items: list[pytest.Item]
+    ) -> None:
+        tested: dict[str, str] = {}
+        for item in items:
+            if item.path.resolve().is_relative_to(claims_folder(self._config)):
+                claim = self._expectation_of(item)
+                if claim.id in tested:
+                    first = tested[claim.id]
+                    raise pytest.UsageError(f"{item.nodeid}: {first} tests {claim.id} already")
+                tested[claim.id] = item.nodeid
+                self._mark(item, claim)
+
+        narrowed = any(
+            self._config.getoption(name, None) for name in ("lf", "ignore", "ignore_glob")
+        )
+        if covers_claims(self._config) and not narrowed and not session.testsfailed:
+            for claim in self._suite.expected.claims.values():
+                if claim.id not in tested:
+                    raise pytest.UsageError(f"{claim.path}: {claim.slug}: no test for {claim.id}")
+
+    def _expectation_of(self, item: pytest.Item) -> Expectation:
+        ids = [argument for marker in item.iter_markers("claim") for argument in marker.args]
+        if len(ids) != 1:
+            raise pytest.UsageError(f'{item.nodeid}: needs one @pytest.mark.claim("ID")')
+        claim = self._suite.expected.claims.get(ids[0])
+        if claim is None:
+            raise pytest.UsageError(f"{item.nodeid}: expected/ has no claim {ids[0]}")
+        name = "test_" + claim.slug.replace("-", "_")
+        if item.name != name:
+            raise pytest.UsageError(f"{item.nodeid}: the test of {claim.id} must be named {name}")
+        return claim
+
+    def _mark(self, item: pytest.Item, claim: Expectation) -> None:
+        resources = self._suite.resources
+        fixtures = getattr(item, "fixturenames", ())
+        needs = tuple(name for name in resources.names if fixture_name(name) in fixtures)
+        item.stash[CLAIM_TEST] = ClaimTest(claim, needs)
+        item.extra_keyword_matches.add(claim.id)
+        for name in needs:
+            item.add_marker(fixture_name(name))
+        if claim.table.headline:
+            item.add_marker("headline")
+        if claim.table.superseded:
+            item.add_marker("superseded")
+        if any(map(resources.is_heavy, needs)):
+            item.add_marker("heavy")
+            # One worker takes them all, so that no two large models are in memory at once.
+            item.add_marker(pytest.mark.xdist_group("heavy"))

@@ -1,0 +1,128 @@
+"""Gathers the verdicts and writes the record. It is the only process that writes."""
+
+import dataclasses
+from collections.abc import Generator
+from datetime import UTC, datetime
+from typing import Any
+
+import pytest
+
+from ..errors import InputError
+from ..report.files import prepare_folder, write_report
+from ..verdicts.judge import errored, not_run
+from ..verdicts.record import ClaimResult, PaperRecord, Record, RunRecord
+from . import terminal
+from .collection import CLAIM_TEST, ClaimTest
+from .environment import describe_environment
+from .evidence import Evidence, Message
+from .options import Settings
+from .suite import Suite
+
+
+class Controller:
+    def __init__(self, config: pytest.Config, suite: Suite, settings: Settings) -> None:
+        prepare_folder(settings.report_dir)
+        self._config = config
+        self._suite = suite
+        self._settings = settings
+        self._started = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        self._selected: dict[str, ClaimTest] = {}
+        self._results: dict[str, ClaimResult] = {}
+        self._evidence = Evidence()
+        self._crashed = False
+        self._summary = ["No claim ran, so no report was written."]
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["claimsuite_device"] = dataclasses.asdict(self._settings.device)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self, session: pytest.Session) -> bool:
+        """xdist's controller collects nothing. Ours must know which claims to expect."""
+        session.perform_collect()
+        if session.testsfailed:
+            raise session.Interrupted(f"{session.testsfailed} error(s) during collection")
+        return True
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._selected = {
+            item.nodeid: item.stash[CLAIM_TEST]
+            for item in session.items
+            if CLAIM_TEST in item.stash
+        }
+        if self._selected:
+            self._say(
+                terminal.opening(self._selected.values(), self._suite.resources, self._settings)
+            )
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        test = self._selected.get(report.nodeid)
+        if test and hasattr(report, "claimsuite"):
+            message = Message.model_validate_json(report.claimsuite)
+            self._results[report.nodeid] = message.result
+            self._evidence.add(message.evidence)
+        elif test and report.failed:  # made up by xdist for a worker that died
+            self._results[report.nodeid] = errored(test.expectation, report.longreprtext)
+            self._crashed = True
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        green = False
+        if self._results:
+            record = self._record()
+            try:
+                write_report(record, self._settings.report_dir)
+                self._summary = terminal.closing(record, self._settings.report_dir)
+                green = not record.problems
+            except InputError as error:
+                self._summary = [str(error)]
+        if not green and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)  # to come after pytest's own list of failures
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None]:
+        yield
+        terminalreporter.section("verdicts")
+        self._say(self._summary)
+
+    def _say(self, lines: list[str]) -> None:
+        if reporter := self._config.pluginmanager.get_plugin("terminalreporter"):
+            for line in lines:
+                reporter.write_line(line)
+
+    def _record(self) -> Record:
+        expected = self._suite.expected
+        results = {test.expectation.id: self._result(node) for node, test in self._selected.items()}
+        claims = [results[claim_id] for claim_id in expected.claims if claim_id in results]
+        used = {name for claim in claims for name in claim.rests_on}
+        run = RunRecord(status="complete", started=self._started)
+        if self._crashed or len(self._results) < len(self._selected):
+            run.status = "incomplete"
+        elif len(claims) < len(expected.claims):
+            run.status = "partial"
+        return Record(
+            run=run,
+            environment=describe_environment(
+                self._suite.root, self._settings, self._evidence.resources
+            ),
+            papers={
+                name: PaperRecord(
+                    title=paper.title,
+                    findings=paper.findings,
+                    claims_in_suite=sum(claim.paper == name for claim in expected.claims.values()),
+                )
+                for name, paper in expected.papers.items()
+            },
+            checks=[check for _, check in sorted(self._evidence.checks.items())],
+            claims=claims,
+            inputs={k: v for k, v in self._suite.inputs.records().items() if k in used},
+            tables=dict(sorted(self._evidence.tables.items())),
+        )
+
+    def _result(self, node: str) -> ClaimResult:
+        test = self._selected[node]
+        unreached = "The run stopped before this claim. Run it again."
+        result = self._results.get(node) or not_run(test.expectation, unreached, required=False)
+        result.needs = list(test.needs)
+        result.rerun = self._settings.rerun_command(result.id)
+        return result

@@ -1,0 +1,131 @@
+"""The command-line options, and the settings that follow from them."""
+
+import argparse
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import pytest
+
+from .. import INSTALLED
+from ..datafiles import visible_files
+from ..errors import InputError
+from ..inference.devices import Device
+from ..inference.engines import ENGINES
+from ..inference.weights import HubModel, parse_source
+from .suite import CORPUS, Resources
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add = parser.getgroup("claimsuite").addoption
+    add(
+        "--report-dir",
+        metavar="DIR",
+        help="where results.json, report.html and report.md go (default: reports/latest)",
+    )
+    add(
+        "--device",
+        default="auto",
+        metavar="auto|cpu|cuda[:N]",
+        help="default: auto, which is CUDA if torch can use it",
+    )
+    add(
+        "--model",
+        action="append",
+        default=[],
+        metavar="NAME=SOURCE",
+        help="take a model (gpt2, gpt2-medium, ...) from a folder, or from OWNER/NAME[@REVISION]",
+    )
+    add("--corpus", metavar="DIR", help="count words in these text files, one document each")
+    add(
+        "--heavy",
+        action=argparse.BooleanOptionalAction,
+        help="use the larger models and the corpus (default: on a GPU)",
+    )
+    add(
+        "--require-all",
+        action=argparse.BooleanOptionalAction,
+        help="fail the claims that could not be run (default: on a GPU)",
+    )
+    add("--engine", choices=ENGINES, default="batched", help="default: batched")
+
+
+@dataclass(frozen=True)
+class Settings:
+    device: Device
+    engine: str
+    report_dir: Path
+    models: dict[str, Path | HubModel]
+    corpus: Path | None
+    requested: frozenset[str]
+    require_all: bool | None
+    rerun_options: tuple[str, ...]
+
+    @classmethod
+    def parse(cls, config: pytest.Config, resources: Resources, device: Device) -> Self:
+        option = config.option
+        replaced = _replaced_models(option.model, resources)
+        corpus = None if option.corpus is None else _corpus_folder(option.corpus)
+        if option.heavy or (option.heavy is None and device.gpu):
+            requested = set(resources.names)
+        else:
+            requested = {name for name in resources.names if not resources.is_heavy(name)}
+        if option.heavy is None:  # to name a source for something is to ask for it
+            requested |= {*replaced, *([CORPUS] if corpus else [])}
+        report_dir = option.report_dir or config.rootpath / "reports" / "latest"
+        return cls(
+            device=device,
+            engine=option.engine,
+            report_dir=Path(report_dir).expanduser().resolve(),
+            models={name: entry.source for name, entry in resources.models.items()} | replaced,
+            corpus=corpus,
+            requested=frozenset(requested),
+            require_all=option.require_all,
+            rerun_options=_rerun_options(option),
+        )
+
+    def must_run(self, *, requested: bool) -> bool:
+        """On a GPU, --no-heavy still skips. An explicit --require-all spares nothing."""
+        if self.require_all is None:
+            return requested and self.device.gpu is not None
+        return self.require_all
+
+    def rerun_command(self, claim_id: str) -> str:
+        program = ["claimsuite", "run", "-n0"] if INSTALLED else ["pytest", "claims/"]
+        return shlex.join([*program, "-k", claim_id, *self.rerun_options])
+
+
+def _replaced_models(values: list[str], resources: Resources) -> dict[str, Path | HubModel]:
+    replaced = {}
+    for value in values:
+        name, _, source = value.partition("=")
+        if name not in resources.models or not source:
+            names = ", ".join(resources.models)
+            raise InputError(f"--model={value}: write NAME=SOURCE, where NAME is one of {names}")
+        try:
+            replaced[name] = parse_source(source)
+        except InputError as error:
+            raise InputError(f"--model={name}: {error}") from error
+    return replaced
+
+
+def _corpus_folder(value: str) -> Path:
+    folder = Path(value).expanduser().resolve()
+    if not value or not folder.is_dir() or not visible_files(folder):
+        raise InputError(f"--corpus={value}: not a folder with text files in it")
+    return folder
+
+
+def _rerun_options(option: argparse.Namespace) -> tuple[str, ...]:
+    """The options that bear on what a claim measures."""
+    options = [f"--model={value}" for value in option.model]
+    if option.corpus:
+        options.append(f"--corpus={option.corpus}")
+    if option.device != "auto":
+        options.append(f"--device={option.device}")
+    if option.engine != "batched":
+        options.append(f"--engine={option.engine}")
+    if option.heavy:
+        options.append("--heavy")
+    return tuple(options)

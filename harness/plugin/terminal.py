@@ -1,0 +1,46 @@
+"""What a run says when it starts and when it ends."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from tabulate import tabulate
+
+from ..inference.weights import HubModel
+from ..report import summary
+from ..report.files import HTML
+from ..verdicts.record import Record
+from .collection import ClaimTest
+from .options import Settings
+from .suite import CORPUS, Resources
+
+
+def opening(tests: Iterable[ClaimTest], resources: Resources, settings: Settings) -> list[str]:
+    needs = [set(test.needs) for test in tests]
+    used = {name for names in needs if names <= settings.requested for name in names}
+    unasked = set().union(*needs) - settings.requested
+
+    downloads = []
+    for name, source in settings.models.items():
+        if name in used and isinstance(source, HubModel) and not source.cached:
+            entry = resources.models[name]
+            size = f" ({entry.download_gb:g} GB)" if source == entry.source else ""
+            downloads.append(f"{source}{size}")
+    if CORPUS in used and not settings.corpus:
+        downloads.append(f"the start of {resources.corpus.dataset} (streamed)")
+
+    device = settings.device
+    lines = [f"Device: {device.name}" + (f" ({device.gpu})" if device.gpu else "")]
+    if device.warning:
+        lines.append(f"WARNING: {device.warning}")
+    lines.append(f"To download: {', '.join(dict.fromkeys(downloads)) or 'nothing'}")
+    if unasked:
+        names = ", ".join(name for name in resources.names if name in unasked)
+        lines.append(f"Left out without --heavy: {names}")
+    return lines
+
+
+def closing(record: Record, report_dir: Path) -> list[str]:
+    lines = tabulate(summary.verdict_counts(record), headers="keys").splitlines()
+    if notices := [*summary.caveats(record), *record.problems]:
+        lines += ["", *notices]
+    return [*lines, "", f"Report: {report_dir / HTML}"]

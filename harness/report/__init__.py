@@ -1,0 +1,1 @@
+"""From a run record to HTML and Markdown. Imports no torch."""

@@ -1,0 +1,1 @@
+"""Expectations, their checks and the run record. Imports no torch."""

@@ -1,0 +1,61 @@
+"""Figures in words, the same in a failure message and in the report."""
+
+import json
+from decimal import Decimal
+
+from .record import FigureResult
+
+
+def show_number(number: float | None, digits: int = 4) -> str:
+    if number is None:
+        return "none"
+    if abs(number) >= 10**digits:
+        return f"{number:.0f}"
+    return format(Decimal(f"{number:.{digits}g}"), "f")
+
+
+def show_measured(figure: FigureResult) -> str:
+    match figure.measured:
+        case None | []:
+            return "none"
+        case str(text):
+            # A token can be a line break or a bare space, which would show as nothing.
+            return text if text.isprintable() and text.strip() else json.dumps(text)
+        case dict(values):
+            return ", ".join(f"{name} {show_number(value)}" for name, value in values.items())
+        case list(values):
+            return ", ".join(v if isinstance(v, str) else show_number(v) for v in values)
+        case number:
+            printed_digits = len("".join(filter(str.isdigit, figure.published or "")).lstrip("0"))
+            text = show_number(number, max(4, printed_digits)) + _suffix(figure)
+            if figure.interval and figure.interval[0] != figure.interval[1]:
+                text += " ({} to {} within noise)".format(*figure.interval)
+            return text
+
+
+def show_difference(figure: FigureResult) -> str:
+    if figure.difference is None:
+        return ""
+    sign = "+" if figure.difference > 0 else ""
+    return sign + show_number(figure.difference, 3) + _suffix(figure)
+
+
+def show_tolerance(figure: FigureResult) -> str:
+    if figure.tolerance:
+        return show_number(figure.tolerance) + _suffix(figure)
+    return "exact" if figure.published is not None else ""
+
+
+def describe(figure: FigureResult) -> str:
+    parts = [f"measured {show_measured(figure)}"]
+    if figure.published is not None:
+        parts.append(f"published {figure.published}")
+    if figure.tolerance is not None:
+        parts.append(f"tolerance {show_tolerance(figure)}" if figure.tolerance else "exact")
+    if figure.condition:
+        parts.append(f"expected {figure.condition}")
+    return f"{figure.label}: {', '.join(parts)}"
+
+
+def _suffix(figure: FigureResult) -> str:
+    return "%" if figure.percent else ""
