@@ -42,7 +42,6 @@ def parse(number: object, *, whole: bool = False) -> Printed:
         )
     if not _NUMBER.fullmatch(text):
         raise ValueError(f'"{number}" is not a number')
-    printed = Printed(Decimal(text), percent)
-    if whole and (percent or printed.value % 1):
-        raise ValueError(f'"{number}" should be a whole number')
-    return printed
+    if whole and (percent or not text.lstrip("+-").isdigit()):  # 30.000 may mean thirty thousand
+        raise ValueError(f'"{number}" should be a whole number, with no decimal point')
+    return Printed(Decimal(text), percent)

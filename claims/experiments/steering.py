@@ -28,7 +28,7 @@ class DoseResponse:
 
     @property
     def best_dose(self) -> float:
-        return float(self.rates.index[self.rates.argmax()])
+        return float(self.rates.index[int(self.rates.argmax())])
 
 
 def steer(

@@ -27,7 +27,6 @@ class Collection:
         self._config = config
         self._suite = suite
         markers = {
-            "claim(id)": "the finding in expected/ that the test measures",
             "headline": "one of its paper's main findings",
             "superseded": "withdrawn by an erratum",
             "heavy": "needs a larger model or the corpus",

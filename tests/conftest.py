@@ -1,0 +1,60 @@
+import os
+import shutil
+
+import pytest
+
+from harness import SUITE_ROOT
+
+from .loopback_hub import LoopbackHub
+from .suites import SuiteFolder, toy_suite
+
+# These tests run side by side, and torch slows tenfold when its threads outnumber the cores.
+os.environ["OMP_NUM_THREADS"] = "1"
+
+
+@pytest.fixture
+def toy(tmp_path):
+    return toy_suite(tmp_path / "suite")
+
+
+@pytest.fixture
+def copy(tmp_path):
+    """A copy of the real suite, which a test may edit."""
+    root = tmp_path / "suite"
+    for folder in ("claims", "expected", "fixtures"):
+        shutil.copytree(SUITE_ROOT / folder, root / folder)
+    for file in ("conftest.py", "pyproject.toml"):
+        shutil.copy(SUITE_ROOT / file, root)
+    return SuiteFolder(root)
+
+
+@pytest.fixture(scope="session")
+def suite():
+    from claims.experiments.inputs import Inputs
+    from harness.plugin.suite import Suite
+
+    return Suite.load(SUITE_ROOT, Inputs)
+
+
+@pytest.fixture(scope="session")
+def tiny_folder(tmp_path_factory, suite):
+    """A seeded random GPT-2 with 3 layers and 32 dimensions, and the real tokenizer."""
+    import torch
+    from transformers import GPT2Config, GPT2LMHeadModel
+
+    folder = tmp_path_factory.mktemp("tiny")
+    torch.manual_seed(0)
+    model = GPT2LMHeadModel(GPT2Config(n_layer=3, n_embd=32, n_head=4, n_positions=128))
+    for parameter in model.parameters():  # or the layer norms and biases would be trivial
+        parameter.data += 0.1 * torch.randn_like(parameter)
+    model.save_pretrained(folder)
+    real = suite.resources.models["gpt2"].source.fetch("gpt2")
+    for name in ("tokenizer.json", "tokenizer_config.json"):
+        shutil.copy(real / name, folder)
+    return folder
+
+
+@pytest.fixture
+def hub(tmp_path):
+    with LoopbackHub(tmp_path / "hub-cache") as hub:
+        yield hub

@@ -1,0 +1,65 @@
+"""The real claims, on the real GPT-2 Small."""
+
+import re
+
+import pytest
+
+from harness import SUITE_ROOT
+
+
+def test_collection_imports_no_model_library(copy):
+    run = copy.run("--collect-only", "-s", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = set(re.findall(r"^import time:.*\| +(\w+)", run.output, re.MULTILINE))
+    assert (run.status, "pandas" in imported) == (0, True)
+    assert not imported & {"torch", "transformers", "transformer_lens", "sae_lens"}
+
+
+def test_each_rerun_command_selects_one_claim(suite):
+    ids = suite.expected.claims
+    assert [(one, other) for one in ids for other in ids if one in other and one != other] == []
+
+
+def test_a_wrong_prompt_is_caught_and_a_shared_token_is_an_error(copy):
+    copy.edit("fixtures/currencies.toml", '"Japan", answer = "yen"', '"France", answer = "euro"')
+    copy.edit("fixtures/capitals.toml", '"Mumbai"', '"New York"')
+    run = copy.run("-k", "base_margins or erratum")
+    assert run.status == 1
+    assert "Denmark base: measured 2.847, published +1.516, tolerance 0.001" in run.output
+    assert "Re-run: pytest claims/ -k p5.grid.base-margins" in run.output
+    shared = run.claims["p3.depth.erratum-equal-medians"]
+    assert shared["verdict"] == "error"
+    assert '"New Delhi" and the rival "New York" share their first token' in shared["reason"]
+
+
+def test_figures_rest_on_no_assumed_input_that_they_do_not_name(copy):
+    """With every guess changed, and under xdist, each other figure must stay where it was."""
+    before = copy.run("-n", "0")
+    copy.edit("fixtures/languages.toml", '"Iran", answer = "Persian"', '"Peru", answer = "Spanish"')
+    copy.edit(
+        "fixtures/languages.toml", '"Japan", answer = "Japanese"', '"Mali", answer = "French"'
+    )
+    copy.edit(
+        "fixtures/languages.toml",
+        'controls."\nitems = [\n    { subject = "Germany", answer = "German"',
+        'controls."\nitems = [\n    { subject = "Chad", answer = "Arabic"',
+    )
+    copy.edit("fixtures/currencies.toml", '"India", answer = "rupee"', '"Peru", answer = "sol"')
+    copy.edit("fixtures/method.toml", "count = 9", "count = 2")
+    after = copy.run("-n", "2")
+
+    assert before.status == 0, before.output
+    assert "error" not in after.verdicts.values()
+    moved = [
+        figure
+        for claim in before.claims.values()
+        for figure in claim["figures"]
+        if after.figures(claim["id"])[figure["name"]] != pytest.approx(figure["measured"], abs=1e-4)
+    ]
+    assert len(moved) > 20
+    assert [figure["name"] for figure in moved if not figure["assumed"]] == []
+
+
+def test_the_committed_report_is_of_a_whole_green_run_on_the_usual_weights(suite):
+    report = (SUITE_ROOT / "reports" / "VERIFICATION.md").read_text(encoding="utf-8")
+    assert re.findall(r"^#### `(.+)`", report, re.MULTILINE) == list(suite.expected.claims)
+    assert re.findall(r"^> .*", report, re.MULTILINE) == []

@@ -1,0 +1,95 @@
+"""The corpus claims, on small texts with known counts."""
+
+import io
+
+import pandas as pd
+import pytest
+
+from harness.inference.corpus import count_words
+
+from .loopback_hub import COMMIT
+
+CORPUS_ONLY = ("-m", "corpus and not gpt2 and not gpt2_medium")
+# Counts that give the printed ratios.
+COUNTS = {"euro": 578, "franc": 10, "forint": 1, "lev": 2, "krone": 6, "krona": 7, "zloty": 8}
+COUNTS |= {"English": 668, "Arabic": 71, "Urdu": 10}
+DOCUMENTS = [f"{word}, " * times for word, times in COUNTS.items()] + ["Euro euros level Lev"]
+
+
+def test_whole_words_with_and_without_case():
+    texts = ["The euro's Euro, euros and EURO-zone.", "New Delhi; Delhi", "São Paulo éeuro"]
+    counts = count_words(texts, ["euro", "Delhi", "New Delhi", "São Paulo", "koruna"])
+    assert counts.documents == 3
+    assert +counts.same_case == {"euro": 1, "Delhi": 2, "New Delhi": 1, "São Paulo": 1}
+    assert (counts.any_case["euro"], counts.any_case["koruna"]) == (3, 0)
+
+
+def test_a_short_folder_gives_its_counts_but_is_not_the_sample(copy):
+    for index, text in enumerate(DOCUMENTS):
+        copy.write(f"texts/{index % 2}/{index}.txt", f"\ufeff{text}\r\n")
+    copy.write("texts/.hidden", "koruna")
+    run = copy.run(*CORPUS_ONLY, "--corpus=texts")
+    assert run.figures("p3.corpus.koruna-absent") == {"koruna_count": 0, "documents": 11}
+    assert run.verdicts == {
+        "p3.corpus.euro-skew": "inconclusive",
+        "p3.corpus.koruna-absent": "inconclusive",
+        "p3.corpus.void-currencies": "reproduced",
+        "p3.corpus.language-skew": "reproduced",
+    }
+    counts = run.record["tables"]["corpus words: counts"]
+    assert {"word": "lev", "same_case": 2, "any_case": 3} in counts
+    assert "Substitute: corpus" in run.output
+
+
+def test_a_word_that_never_occurs_has_no_ratio(copy):
+    copy.write("texts/only.txt", "koruna")
+    run = copy.run(*CORPUS_ONLY, "--corpus=texts")
+    assert set(run.verdicts.values()) == {"inconclusive"}
+    assert run.figures("p3.corpus.language-skew") == {"Egypt_ratio": None, "Pakistan_ratio": None}
+
+
+def test_a_file_that_is_not_text_is_an_error(copy):
+    copy.write("texts/fine.txt", "euro")
+    (copy.root / "texts/other.txt").write_text("euro", encoding="utf-16")
+    claim = copy.run(*CORPUS_ONLY, "--corpus=texts").claims["p3.corpus.euro-skew"]
+    assert claim["verdict"] == "error"
+    assert "other.txt: not UTF-8" in claim["reason"]
+
+
+def parquet(texts):
+    file = io.BytesIO()
+    pd.DataFrame({"text": texts}).to_parquet(file, row_group_size=1000)
+    return file.getvalue()
+
+
+@pytest.fixture
+def shards(hub):
+    card = "---\nconfigs:\n- config_name: plain_text\n  default: true\n  data_files:\n"
+    card += "  - split: train\n    path: plain_text/train-*\n---\n"
+    files = hub.repos["Skylion007/openwebtext"] = {"README.md": card.encode()}
+
+    def serve(*contents):
+        for index, content in enumerate(contents):
+            files[f"plain_text/train-{index:05}-of-{len(contents):05}.parquet"] = content
+
+    return serve
+
+
+def test_streaming_takes_the_first_documents_only(copy, hub, shards):
+    sample = ["Nothing here."] * (30_000 - len(DOCUMENTS)) + DOCUMENTS
+    shards(parquet(sample[:20_000]), parquet(sample[20_000:] + ["koruna"] * 5000), b"not read")
+    run = copy.run(*CORPUS_ONLY, "--heavy", env=hub.env)
+    assert "To download: the start of Skylion007/openwebtext (streamed)" in run.output
+    assert (run.status, list(run.verdicts.values())) == (0, ["reproduced"] * 4)
+    assert run.record["environment"]["resources"]["corpus"]["revision"] == COMMIT
+
+
+def test_a_corrupt_shard_is_an_error(copy, hub, shards):
+    shards(b"not parquet")
+    assert set(copy.run(*CORPUS_ONLY, "--heavy", env=hub.env).verdicts.values()) == {"error"}
+
+
+def test_a_refused_corpus_is_not_run_and_asked_for_once(copy, hub):
+    run = copy.run(*CORPUS_ONLY, "--heavy", env=hub.env)
+    assert (set(run.verdicts.values()), len(hub.requests)) == ({"not_run"}, 1)
+    assert "--corpus=FOLDER" in run.claims["p3.corpus.euro-skew"]["reason"]

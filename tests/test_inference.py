@@ -1,0 +1,175 @@
+"""The runner against plain transformers, on a tiny random GPT-2."""
+
+import random
+
+import numpy as np
+import pytest
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from harness.errors import InputError
+from harness.inference import engines
+from harness.inference.crossovers import decisive_crossover, earliest_crossover
+from harness.inference.engines import Run
+from harness.inference.interventions import AddVector, Positions, Site
+from harness.inference.model import Model
+from harness.inference.prompts import few_shot
+from harness.inference.runner import Runner
+from harness.inference.scoring import distinct_first_tokens, rank_span
+from harness.inference.vectors import Contrast, cosine, subspace_energy
+
+PROMPT = "The currency of Denmark is the"
+TOKENS = [11, 262, 28808]
+
+
+def load(folder, **changes):
+    return Model(folder, **{"device": "cpu", "dtype": "float32", "processed": False} | changes)
+
+
+@pytest.fixture(scope="module", params=[True, False], ids=["processed", "unprocessed"])
+def model(request, tiny_folder):
+    return load(tiny_folder, processed=request.param)
+
+
+@pytest.fixture
+def plain(tiny_folder):
+    """Returns the logits, and the stream at each lens checkpoint, with block 1's output edited."""
+    model = AutoModelForCausalLM.from_pretrained(tiny_folder)
+    tokens = AutoTokenizer.from_pretrained(tiny_folder)(f"<|endoftext|>{PROMPT}").input_ids
+
+    @torch.no_grad()
+    def run(edit=lambda stream: stream):
+        streams = []
+        blocks = model.transformer.h
+        blocks[1].register_forward_hook(lambda _, inputs, output: edit(output))
+        for module in [*blocks, model.transformer.ln_f]:
+            module.register_forward_pre_hook(lambda _, inputs: streams.append(inputs[0][0, -1]))
+        logits = model(torch.tensor([tokens])).logits[0, -1]
+        stacked = torch.stack(streams)
+        lens = model.lm_head(model.transformer.ln_f.forward(stacked))
+        return logits.numpy(), stacked.numpy(), lens
+
+    return run
+
+
+def assert_same_when_centred(ours, theirs):
+    """Weight processing shifts logits and residuals by a constant."""
+    ours, theirs = np.asarray(ours), np.asarray(theirs)
+    centred = [array - array.mean(axis=-1, keepdims=True) for array in (ours, theirs)]
+    np.testing.assert_allclose(*centred, atol=1e-4)
+
+
+def test_logits_residuals_and_lens(model, plain):
+    logits, streams, lens = plain()
+    runner, runs = Runner(model), [Run(PROMPT)]
+    assert_same_when_centred(runner.logits(runs)[0], logits)
+    assert_same_when_centred(runner.logits(runs, [TOKENS])[0], logits[TOKENS])
+    assert_same_when_centred(runner.residuals(runs, Site(1, "resid_post"))[0], streams[2])
+    assert_same_when_centred(runner.residuals(runs, Site(1, "resid_pre"))[0], streams[1])
+    assert_same_when_centred(runner.lens(runs, [TOKENS])[0], lens[:, TOKENS])
+
+
+@pytest.mark.parametrize(
+    ("positions", "start"), [(Positions.LAST, -1), (Positions.ALL, 0), (Positions.AFTER_BOS, 1)]
+)
+def test_steering(model, plain, positions, start):
+    vector = np.random.default_rng(0).normal(size=32)
+
+    def add(stream):
+        stream[:, start:] += 2 * torch.tensor(vector, dtype=torch.float32)
+        return stream
+
+    steered = Run(PROMPT, (AddVector(Site(1, "resid_post"), vector, 2, positions),))
+    before, after = Runner(model).logits([Run(PROMPT), steered])
+    assert_same_when_centred(after, plain(add)[0])
+    assert np.abs(after - before).max() > 0.1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_engines_agree_on_random_mixes(model, seed, monkeypatch):
+    monkeypatch.setattr(engines, "BATCH_SIZE", 3)
+    choose, vectors = random.Random(seed), np.random.default_rng(seed)
+
+    def edit():
+        site = Site(choose.randrange(3), choose.choice(["resid_pre", "resid_post"]))
+        return AddVector(
+            site, vectors.normal(size=32), choose.random(), choose.choice([*Positions])
+        )
+
+    runs = [
+        Run(
+            " ".join(choose.choices(PROMPT.split(), k=choose.randint(1, 3))),
+            tuple(edit() for _ in range(choose.randint(0, 2))),
+        )
+        for _ in range(14)
+    ]
+    tokens = [choose.sample(range(50257), 2) for _ in runs]
+    batched, reference = Runner(model, "batched"), Runner(model, "reference")
+    np.testing.assert_allclose(batched.logits(runs), reference.logits(runs), atol=1e-4)
+    np.testing.assert_allclose(batched.lens(runs, tokens), reference.lens(runs, tokens), atol=1e-4)
+    assert len(batched.engine_gaps) == 4
+    assert max(batched.engine_gaps) < 1e-4
+
+
+def test_half_precision(tiny_folder, plain):
+    runner = Runner(load(tiny_folder, dtype="float16"), "reference")
+    lens = runner.lens([Run(PROMPT)], [TOKENS])[0]
+    assert 1e-5 < np.abs(lens - plain()[2][:, TOKENS].numpy()).max() < 0.02
+
+
+def test_a_hook_that_does_not_fire_is_an_error(model, monkeypatch):
+    monkeypatch.setattr(
+        type(model._bridge), "run_with_hooks", lambda self, tokens, **_: self(tokens)
+    )
+    with pytest.raises(RuntimeError, match=r"blocks\.1\.hook_resid_post fired 0 times"):
+        Runner(model).residuals([Run(PROMPT)], Site(1, "resid_post"))
+
+
+def test_limits_of_the_model(model):
+    with pytest.raises(InputError, match="layer 8 was asked for; the model has 3 layers"):
+        Runner(model).residuals([Run(PROMPT)], Site(8, "resid_post"))
+    with pytest.raises(InputError, match="201 tokens; the model takes 128"):
+        Runner(model).logits([Run(" a" * 200)])
+
+
+def test_tokens(model):
+    assert model.prompt_tokens("The") == [50256, 464]
+    assert model.token_text(model.first_token("New Delhi")) == "New"
+    with pytest.raises(InputError, match='"krona" and the rival "koruna" share their first token'):
+        distinct_first_tokens(model, {"answer": "krona", "rival": "koruna"})
+
+
+def test_few_shot():
+    prompt = few_shot("The capital of {subject} is", [("France", "Paris")], "{India}")
+    assert prompt == "The capital of France is Paris. The capital of {India} is"
+
+
+def test_rank_span():
+    logits = np.array([9.0, 5.0001, 5.0, 4.9999, 1.0])
+    assert rank_span(logits, 2, noise=0.001) == (3, 2, 4)
+    assert rank_span(logits, 0, noise=0.001) == (1, 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("margins", "earliest", "decisive"),
+    [
+        ([-1, 1, -1, 1, 1], 0.25, 0.75),
+        ([1, 1, 1], 0.0, 0.0),
+        ([-1, 0, 1], 1.0, 1.0),
+        ([-1, 1, -1], 0.5, None),
+        ([-1, -1, -1], None, None),
+    ],
+)
+def test_crossovers(margins, earliest, decisive):
+    assert (earliest_crossover(margins), decisive_crossover(margins)) == (earliest, decisive)
+
+
+def test_vectors():
+    contrast = Contrast(np.array([[4.0, 0]]), np.array([[0.0, 2], [2, 0]]))
+    assert contrast.vector.tolist() == [3, -1]
+    assert [vector.tolist() for vector in contrast.leave_one_out()] == [[2, 0], [4, -2]]
+    other = Contrast(np.array([[0.0, 0]]), np.array([[1.0, 1]]))
+    assert Contrast.pooled([contrast, other]).vector.tolist() == [1, -1]
+    assert cosine(np.array([3, 4]), np.array([-2, 0])) == -0.6
+    assert subspace_energy(np.eye(4)) == 0.25
+    assert subspace_energy(np.ones((4, 4))) == pytest.approx(1)

@@ -1,0 +1,75 @@
+"""The scale claims. Their models are too large for a test, so these use stand-ins."""
+
+import inspect
+
+import pandas as pd
+import pytest
+
+from claims.experiments.frequency import Frequencies
+from claims.experiments.ladder import Rung
+from claims.paper3 import test_scale as scale
+from harness.plugin.claim import Claim
+from harness.verdicts.judge import judge
+
+CLAIMS = [test for name, test in vars(scale).items() if name.startswith("test_")]
+SMALL = ["Bulgaria", "Czechia", "Denmark", "Hungary", "Norway", "Poland", "Sweden"]
+PRINTED = [SMALL, ["Bulgaria", "Hungary"], ["Bulgaria", "Czechia", "Hungary"], ["Bulgaria"]]
+
+
+def rung(inputs, failing, capitals_fail, depth):
+    """Each failing currency is wrong at one count only; one capital is wrong at one or at all."""
+    currencies = [
+        {"subject": f.subject, "answer": f.answer, "correct": n != 3 or f.subject not in failing}
+        for f in inputs.currencies.candidates
+        for n in range(1, 6)
+    ]
+    return Rung(
+        currencies=pd.DataFrame(currencies).set_index("subject"),
+        capitals=pd.DataFrame({"correct": [False, not capitals_fail]}, index=["India"] * 2),
+        crossovers=pd.DataFrame({"earliest": [depth]}, index=["Bulgaria"]),
+    )
+
+
+def verdict(suite, test, sets):
+    rungs = map(rung, [suite.inputs] * 4, sets, [True, True, True, False], [0.5, 10 / 24, 0, 0])
+    ladder = dict(zip(["Small", "Medium", "Large", "XL"], rungs, strict=True))
+    if sets != PRINTED:
+        ladder["Large"].crossovers.loc["Bulgaria"] = 1
+    counts = {"euro": 578, "lev": 2, "forint": 1, "koruna": 0}
+    counts |= dict.fromkeys(["krone", "krona", "zloty", "franc"], 10)
+    claim = Claim(lab=None, needs=())
+    fixtures = {size.lower(): value for size, value in ladder.items()} | {
+        "claim": claim,
+        "inputs": suite.inputs,
+        "ladder": ladder,
+        "frequencies": Frequencies(1, pd.DataFrame({"n": counts}), "n"),
+    }
+    test(*(fixtures[name] for name in inspect.signature(test).parameters))
+    return judge(suite.expected.claims[test.pytestmark[0].args[0]], claim.measured).verdict
+
+
+@pytest.mark.parametrize("test", CLAIMS, ids=lambda test: test.__name__)
+def test_the_printed_table_passes_and_others_do_not(suite, test):
+    assert verdict(suite, test, PRINTED) == "reproduced"
+    assert verdict(suite, test, [[]] * 4) == "inconclusive"
+    assert verdict(suite, test, [[*SMALL, "Switzerland"]] * 4) == "inconclusive"
+
+
+def test_the_whole_ladder_runs_on_models_of_other_shapes(copy, tiny_folder):
+    copy.write("texts/only.txt", "euro lev")
+    models = [f"--model={name}={tiny_folder}" for name in ("gpt2", "gpt2-large", "gpt2-xl")]
+    run = copy.run(
+        "-k", "p3.scale", "--corpus=texts", "--model=gpt2-medium=distilbert/distilgpt2", *models
+    )
+    assert len(run.claims) == len(CLAIMS)
+    assert all(claim["figures"] for claim in run.claims.values()), run.output
+    assert run.record["environment"]["resources"]["gpt2-medium"]["processed"] is False
+
+    tables = run.record["tables"]
+    assert len(tables["gpt2-medium ladder: currencies"]) == 8 * 5
+    assert len(tables["gpt2-medium ladder: crossovers"][0]["margins"]) == 6 + 1
+    assert len(tables["gpt2-large ladder: crossovers"][0]["margins"]) == 3 + 1
+    wrong = {
+        row["subject"] for row in tables["gpt2-medium ladder: currencies"] if row["answer_lead"] < 0
+    }
+    assert run.figures("p3.scale.medium-set") == {"items": sorted(wrong)}
