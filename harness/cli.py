@@ -34,10 +34,15 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(arguments: list[str]) -> int:
     import pytest
 
+    class NoPaths:
+        def pytest_configure(self, config: pytest.Config) -> None:
+            if paths := config.args[1:]:
+                raise pytest.UsageError(f"{paths[0]}: select claims with -k or -m, not by path")
+
     # The suite's own ini file keeps out the settings and conftest.py of any project around us.
     suite = [str(SUITE_ROOT / "claims"), "-c", str(SUITE_ROOT / "pyproject.toml")]
     defaults = ["-n", "auto", "--report-dir=reports/latest", "-p", "no:cacheprovider"]
-    return int(pytest.main([*suite, *defaults, *arguments]))
+    return int(pytest.main([*suite, *defaults, *arguments], plugins=[NoPaths()]))
 
 
 def _report(results: Path, folder: Path) -> None:

@@ -39,13 +39,20 @@ def _tidy(text: str) -> str:
     return " ".join(text.split())
 
 
-def _number(number: object) -> float:
+def _share(number: object) -> float:
     parsed = printed.parse(number)
     return float(parsed.value / 100 if parsed.percent else parsed.value)
 
 
+def _number(number: object) -> float:
+    if printed.parse(number).percent:
+        raise ValueError("should not be a percentage")
+    return _share(number)
+
+
 Text = Annotated[str, AfterValidator(_tidy)]
 Number = Annotated[float, BeforeValidator(_number)]
+Share = Annotated[float, BeforeValidator(_share), Field(ge=0, le=1)]
 Count = Annotated[
     int, BeforeValidator(lambda number: int(printed.parse(number, whole=True).value)), Field(ge=0)
 ]

@@ -6,11 +6,15 @@ class InputError(Exception):
 
 
 class Unavailable(Exception):
-    """A model or corpus can't be had. The message gives the reason and the remedy."""
+    """A model, SAE or corpus can't be had. The message gives the reason and the remedy."""
 
 
 class NotRequested(Unavailable):
     """A model or corpus that this run was not asked to use."""
+
+
+class NotApplicable(Unavailable):
+    """A claim that has no meaning for the SAE release in use. No option makes it a failure."""
 
 
 def first_line(error: BaseException) -> str:

@@ -35,3 +35,16 @@ class Progress(tqdm):  # type: ignore[type-arg]
             terminal.close()
 
         return detach
+
+
+def download_progress(label: str) -> type[Progress]:
+    """The hub draws bars for files, for the network and for the disk. This keeps the last."""
+
+    class Download(Progress):
+        def display(self, msg: str | None = None, pos: int | None = None) -> Any:
+            if self.unit != "B" or self.desc.startswith("Download"):
+                return False
+            self.desc = label
+            return super().display(msg, pos)
+
+    return Download

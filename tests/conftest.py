@@ -37,7 +37,20 @@ def suite():
 
 
 @pytest.fixture(scope="session")
-def tiny_folder(tmp_path_factory, suite):
+def gpt2_folder(suite):
+    return suite.resources.models["gpt2"].source.fetch("gpt2")
+
+
+@pytest.fixture(scope="session")
+def gpt2(gpt2_folder):
+    from harness.inference.model import Model
+    from harness.inference.runner import Runner
+
+    return Runner(Model(gpt2_folder, device="cpu", dtype="float32", processed=True))
+
+
+@pytest.fixture(scope="session")
+def tiny_folder(tmp_path_factory, gpt2_folder):
     """A seeded random GPT-2 with 3 layers and 32 dimensions, and the real tokenizer."""
     import torch
     from transformers import GPT2Config, GPT2LMHeadModel
@@ -48,9 +61,8 @@ def tiny_folder(tmp_path_factory, suite):
     for parameter in model.parameters():  # or the layer norms and biases would be trivial
         parameter.data += 0.1 * torch.randn_like(parameter)
     model.save_pretrained(folder)
-    real = suite.resources.models["gpt2"].source.fetch("gpt2")
     for name in ("tokenizer.json", "tokenizer_config.json"):
-        shutil.copy(real / name, folder)
+        shutil.copy(gpt2_folder / name, folder)
     return folder
 
 

@@ -128,6 +128,10 @@ def toy_suite(root):
         @pytest.fixture
         def bigger(claim):
             return claim.bench("bigger")
+
+        @pytest.fixture
+        def sae(claim):
+            return claim.saes()
         """,
     )
     toy.write(
@@ -144,6 +148,7 @@ def toy_suite(root):
         models.big = { repo = "toy/big", revision = "main", download_gb = 2, heavy = true }
         models.bigger = { repo = "toy/bigger", revision = "main", download_gb = 3, heavy = true }
         corpus.dataset = "toy/text"
+        sae = { release = "toy/saes", model = "small", download_gb = 0.1 }
         """,
     )
     toy.write(

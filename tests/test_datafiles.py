@@ -34,13 +34,13 @@ def test_pasted_text_and_numbers_change_nothing(copy, suite):
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [
-        (GRID, "published", "publised", "base-margins.figures.Denmark.publised: unknown key"),
+        (GRID, "published", "publised", "demonym-arm.figures.own_delta.publised: unknown key"),
         (GRID, '"+1.516"', "1.516", "figures.Denmark.published: should be text in quotes"),
         (GRID, '"+1.516"', '"1,516"', 'figures.Denmark.published: the comma in "1,516"'),
         (GRID, '"-1.296"', "−1.296", "figures.Czechia = "),
         (GRID, "figures.Sweden", "figures.Denmark", "figures.Denmark = "),
-        (GRID, 'section = "VI"\n', "", "base-margins.section: missing"),
-        (GRID, 'section = "VI"', 'section = "VI"\nheadline = "no"', "base-margins.headline: "),
+        (GRID, 'section = "VI"\n', "", "demonym-arm.section: missing"),
+        (GRID, "headline = true", 'headline = "no"', "demonym-arm.headline: "),
         (
             GRID,
             '["demonym-items"',
@@ -74,6 +74,11 @@ def test_pasted_text_and_numbers_change_nothing(copy, suite):
         (METHOD, '"Denmark"', '"Denmrak"', "demonym-items: Denmrak is not in currency-candidates"),
         (METHOD, "layer = 8", "layer = 8.5", "vector-site.layer: "),
         (METHOD, "layer = 8", "layer = true", "vector-site.layer: should be a number"),
+        (METHOD, "most = 5", "most = 6", "example-counts: most is 6, but 5 capital exemplars"),
+        (METHOD, "highest = 4", 'highest = "4%"', "highest: should not be a percentage"),
+        ("fixtures/resources.toml", "[models.gpt2-xl]", "[models.gpt2xl]", "gpt2-xl: missing"),
+        ("fixtures/sae.toml", "0.25, 0]", "0.25]", "ablation.scales: should fall from 1 to 0"),
+        ("fixtures/sae.toml", "[18106, 306", "[306, 306", "demonym: 306 is listed 2 times"),
         (METHOD, "30_000", "30.000", "corpus-sample.documents: "),
         (METHOD, "[dose-grid]", "[currency-prompt]", "currency-prompt: duplicate id, also in"),
         ("fixtures/resources.toml", "processed", "procesed", "models.gpt2.procesed: unknown key"),

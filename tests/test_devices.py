@@ -13,7 +13,8 @@ from harness.plugin import pytest_xdist_auto_num_workers
 from harness.plugin.options import Settings
 
 CPU, GPU = Device("cpu"), Device("cuda", gpu="Simulated")
-ALL = {"gpt2", "gpt2-medium", "gpt2-large", "gpt2-xl", "corpus"}
+LIGHT = {"gpt2", "sae"}
+ALL = {*LIGHT, "gpt2-medium", "gpt2-large", "gpt2-xl", "corpus"}
 
 
 @pytest.fixture
@@ -73,6 +74,7 @@ def test_a_container_limit_bounds_memory_and_workers(monkeypatch, tmp_path):
 def settings(suite, tmp_path):
     def parse(device, **given):
         defaults = dict.fromkeys(["corpus", "heavy", "require_all", "report_dir"])
+        defaults |= dict.fromkeys(["sae_dir", "sae_release"])
         option = argparse.Namespace(device="auto", engine="batched", model=[], **defaults)
         vars(option).update(given)
         config = SimpleNamespace(option=option, rootpath=tmp_path)
@@ -84,12 +86,12 @@ def settings(suite, tmp_path):
 @pytest.mark.parametrize(
     ("device", "options", "requested"),
     [
-        (CPU, {}, {"gpt2"}),
+        (CPU, {}, LIGHT),
         (CPU, {"heavy": True}, ALL),
-        (CPU, {"model": ["gpt2-xl=some/model"]}, {"gpt2", "gpt2-xl"}),
-        (CPU, {"model": ["gpt2-xl=some/model"], "heavy": False}, {"gpt2"}),
+        (CPU, {"model": ["gpt2-xl=some/model"]}, {*LIGHT, "gpt2-xl"}),
+        (CPU, {"model": ["gpt2-xl=some/model"], "heavy": False}, LIGHT),
         (GPU, {}, ALL),
-        (GPU, {"heavy": False}, {"gpt2"}),
+        (GPU, {"heavy": False}, LIGHT),
     ],
 )
 def test_what_is_asked_for(settings, device, options, requested):

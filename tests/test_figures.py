@@ -37,6 +37,7 @@ def figure(toml):
         ('published = "3", tolerance = 0', [3.0], [3.5, 2.9]),
         ('published = "1.5", tolerance = 0.2, why = "Read off a plot."', [1.7], [1.71]),
         ('published = "0.0", above = 0', [0.01], [-0.01, 0.0, 0.1]),
+        ('set = ["a", "b"], or_fewer = true', [["a"], [], ["a", "b"]], [["a", "c"]]),
         ("above = 0", [0.1], [0, -1, None]),
         ("at_least = 0", [0, 1], [-0.1]),
         ('below = "−1"', [-2], [-1]),

@@ -87,11 +87,11 @@ def test_steering(model, plain, positions, start):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_engines_agree_on_random_mixes(model, seed, monkeypatch):
-    monkeypatch.setattr(engines, "BATCH_SIZE", 3)
+    monkeypatch.setattr(engines, "BATCH_RUNS", 3)
     choose, vectors = random.Random(seed), np.random.default_rng(seed)
 
     def edit():
-        site = Site(choose.randrange(3), choose.choice(["resid_pre", "resid_post"]))
+        site = Site(choose.randrange(3), choose.choice(["resid_pre", "resid_mid", "resid_post"]))
         return AddVector(
             site, vectors.normal(size=32), choose.random(), choose.choice([*Positions])
         )
@@ -107,8 +107,7 @@ def test_the_engines_agree_on_random_mixes(model, seed, monkeypatch):
     batched, reference = Runner(model, "batched"), Runner(model, "reference")
     np.testing.assert_allclose(batched.logits(runs), reference.logits(runs), atol=1e-4)
     np.testing.assert_allclose(batched.lens(runs, tokens), reference.lens(runs, tokens), atol=1e-4)
-    assert len(batched.engine_gaps) == 4
-    assert max(batched.engine_gaps) < 1e-4
+    assert max(batched.engine_gaps) < 1e-5
 
 
 def test_half_precision(tiny_folder, plain):
@@ -119,7 +118,9 @@ def test_half_precision(tiny_folder, plain):
 
 def test_a_hook_that_does_not_fire_is_an_error(model, monkeypatch):
     monkeypatch.setattr(
-        type(model._bridge), "run_with_hooks", lambda self, tokens, **_: self(tokens)
+        type(model._bridge),
+        "run_with_hooks",
+        lambda self, tokens, fwd_hooks, **options: self(tokens, **options),
     )
     with pytest.raises(RuntimeError, match=r"blocks\.1\.hook_resid_post fired 0 times"):
         Runner(model).residuals([Run(PROMPT)], Site(1, "resid_post"))

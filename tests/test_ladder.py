@@ -16,10 +16,15 @@ SMALL = ["Bulgaria", "Czechia", "Denmark", "Hungary", "Norway", "Poland", "Swede
 PRINTED = [SMALL, ["Bulgaria", "Hungary"], ["Bulgaria", "Czechia", "Hungary"], ["Bulgaria"]]
 
 
-def rung(inputs, failing, capitals_fail, depth):
+def rung(inputs, failing, capitals_fail, depth, wrong_at):
     """Each failing currency is wrong at one count only; one capital is wrong at one or at all."""
     currencies = [
-        {"subject": f.subject, "answer": f.answer, "correct": n != 3 or f.subject not in failing}
+        {
+            "subject": f.subject,
+            "answer": f.answer,
+            "examples": n,
+            "correct": n != wrong_at or f.subject not in failing,
+        }
         for f in inputs.currencies.candidates
         for n in range(1, 6)
     ]
@@ -30,8 +35,9 @@ def rung(inputs, failing, capitals_fail, depth):
     )
 
 
-def verdict(suite, test, sets):
-    rungs = map(rung, [suite.inputs] * 4, sets, [True, True, True, False], [0.5, 10 / 24, 0, 0])
+def verdict(suite, test, sets, wrong_at=3):
+    capitals, depths = [True, True, True, False], [0.5, 10 / 24, 0, 0]
+    rungs = map(rung, [suite.inputs] * 4, sets, capitals, depths, [wrong_at] * 4)
     ladder = dict(zip(["Small", "Medium", "Large", "XL"], rungs, strict=True))
     if sets != PRINTED:
         ladder["Large"].crossovers.loc["Bulgaria"] = 1
@@ -55,6 +61,12 @@ def test_the_printed_table_passes_and_others_do_not(suite, test):
     assert verdict(suite, test, [[*SMALL, "Switzerland"]] * 4) == "inconclusive"
 
 
+@pytest.mark.parametrize("size", ["small", "medium", "large", "xl"])
+def test_an_unprinted_error_with_one_example_has_no_excuse(suite, size):
+    test = getattr(scale, f"test_{size}_set")
+    assert verdict(suite, test, [["Switzerland"]] * 4, wrong_at=1) == "contradicted"
+
+
 def test_the_whole_ladder_runs_on_models_of_other_shapes(copy, tiny_folder):
     copy.write("texts/only.txt", "euro lev")
     models = [f"--model={name}={tiny_folder}" for name in ("gpt2", "gpt2-large", "gpt2-xl")]
@@ -72,4 +84,4 @@ def test_the_whole_ladder_runs_on_models_of_other_shapes(copy, tiny_folder):
     wrong = {
         row["subject"] for row in tables["gpt2-medium ladder: currencies"] if row["answer_lead"] < 0
     }
-    assert run.figures("p3.scale.medium-set") == {"items": sorted(wrong)}
+    assert run.figures("p3.scale.medium-set")["items"] == sorted(wrong)

@@ -34,3 +34,9 @@ def test_the_wheel_carries_the_suite_and_keeps_to_itself(tmp_path):
     assert claim["figures"][0]["measured"] == 1
     assert claim["rerun"].startswith("claimsuite run ")
     assert record["environment"]["dirty"] is None
+
+
+def test_claimsuite_run_refuses_a_path(tmp_path):
+    command = [sys.executable, "-c", "import sys, harness.cli as c; sys.exit(c.main())", "run"]
+    run = subprocess.run([*command, "."], cwd=tmp_path, capture_output=True, text=True)
+    assert (run.returncode, "select claims with -k or -m" in run.stderr) == (4, True)

@@ -76,6 +76,7 @@ def test_require_all_fails_what_was_not_run(toy):
     assert toy.run().status == 0
     run = toy.run("--require-all")
     assert (run.status, run.verdicts["t.topic.too-big"]) == (1, "not_run")
+    assert run.claims["t.topic.too-big"]["rerun"].endswith("--heavy")
 
 
 def test_a_test_cannot_talk_its_way_out(toy):
@@ -133,6 +134,8 @@ def test_two_tests_of_one_claim_are_refused(toy):
         ("--model=smal=toy/small", "NAME is one of small, big, bigger"),
         ("--model=toy/small", "write NAME=SOURCE"),
         ("--corpus=nowhere", "not a folder with text files"),
+        ("--sae-dir=claims", "not a folder with a LAYER/cfg.json"),
+        ("--sae-release=no-such-release", "SAELens has no release no-such-release"),
         ("--device=gpu", "choose auto, cpu, cuda or cuda:N"),
         ("--device=cuda:99", "can't use it"),
         ("--report-dir=conftest.py/report", "can't write the report"),
@@ -155,9 +158,11 @@ def test_a_broken_test_file_leaves_the_last_report(toy):
     assert "no report was written" in run.output
 
 
-def test_a_crashed_worker_is_an_error_in_an_incomplete_report(toy):
+@pytest.mark.parametrize("mark", ["", '@pytest.mark.xdist_group("costly")'])
+def test_a_crashed_worker_is_an_error_in_an_incomplete_report(toy, mark):
     toy.add_claim("good", GOOD)
-    toy.add_claim("crashes", "os._exit(1)")
+    toy.write("claims/test_toy.py", mark, "a")
+    toy.add_claim("crashes", "time.sleep(1); os._exit(1)")
     run = toy.run("-n", "2")
     assert run.status == 1
     assert run.verdicts == {"t.topic.good": "reproduced", "t.topic.crashes": "error"}

@@ -53,6 +53,7 @@ def test_a_refusing_hub_is_asked_once_a_worker(toy, hub, workers, most_requests)
     reason = run.claims["t.topic.a"]["reason"]
     assert "403" in reason
     assert "--model=small=FOLDER" in reason
+    assert f"6 not run: {reason}" in run.output
 
 
 def test_offline_needs_a_warm_cache_and_nothing_else(toy, hub, tiny_folder):
@@ -76,11 +77,12 @@ def test_offline_needs_a_warm_cache_and_nothing_else(toy, hub, tiny_folder):
     assert (cold.status, warm.status, hub.requests) == (0, 0, [])
 
 
-def test_damaged_weights_are_errors_not_skips(toy, tiny_folder, tmp_path):
+def test_damaged_weights_are_errors_not_skips(toy, hub, tiny_folder, tmp_path):
     from safetensors.numpy import load_file, save_file
 
-    cut, short, poisoned = (shutil.copytree(tiny_folder, tmp_path / name) for name in "abc")
-    (cut / "model.safetensors").write_bytes((cut / "model.safetensors").read_bytes()[:5000])
+    short, poisoned = (shutil.copytree(tiny_folder, tmp_path / name) for name in "ab")
+    hub.add_folder("toy/small", tiny_folder)
+    hub.repos["toy/small"]["model.safetensors"] = hub.repos["toy/small"]["model.safetensors"][:5000]
     weights = load_file(tiny_folder / "model.safetensors")
     name = "transformer.h.1.mlp.c_fc.weight"
     save_file(weights | {name: weights[name] * float("nan")}, poisoned / "model.safetensors")
@@ -89,7 +91,7 @@ def test_damaged_weights_are_errors_not_skips(toy, tiny_folder, tmp_path):
 
     for model in ("small", "big", "bigger"):
         add_depth_claim(toy, model, model)
-    run = toy.run(f"--model=small={cut}", f"--model=big={short}", f"--model=bigger={poisoned}")
+    run = toy.run(f"--model=big={short}", f"--model=bigger={poisoned}", env=hub.env)
     assert list(run.verdicts.values()) == ["error"] * 3
     assert name in run.claims["t.topic.big"]["reason"]
     assert "not finite" in run.claims["t.topic.bigger"]["reason"]
@@ -104,17 +106,16 @@ def test_one_heavy_model_at_a_time_and_each_experiment_once(toy, tiny_folder):
     toy.add_claim("d", body, THREE, fixtures="big")
     run = toy.run("-n", "2", f"--model=big={tiny_folder}", f"--model=bigger={tiny_folder}")
     assert list(run.verdicts.values()) == ["reproduced", "error", "reproduced", "reproduced"]
-    assert f"Substitute: big was taken from {tiny_folder}" in run.output
+    assert f"Substitute: big, bigger came from {tiny_folder}" in run.output
 
 
-def test_memory_is_checked_before_loading(toy, tiny_folder, tmp_path):
-    huge = shutil.copytree(tiny_folder, tmp_path / "huge")
-    with (huge / "model.safetensors").open("wb") as file:
-        file.truncate(10**13)  # sparse
+def test_memory_is_checked_before_loading(toy, tiny_folder):
+    patch = "from harness.inference import devices\ndevices.free_host_memory = lambda: 1000\n"
+    toy.write("claims/test_toy.py", patch, "a")
     add_depth_claim(toy, "a", "big")
-    claim = toy.run(f"--model=big={huge}").claims["t.topic.a"]
+    claim = toy.run(f"--model=big={tiny_folder}").claims["t.topic.a"]
     assert claim["verdict"] == "not_run"
-    assert "big needs about 15000.0 GB of host memory" in claim["reason"]
+    assert "GB of host memory" in claim["reason"]
 
 
 def test_engines_that_disagree_turn_the_run_red_but_change_no_verdict(toy, tiny_folder):
@@ -122,7 +123,7 @@ def test_engines_that_disagree_turn_the_run_red_but_change_no_verdict(toy, tiny_
         "claims/test_toy.py",
         """
         batched = ENGINES["batched"]
-        ENGINES["batched"] = lambda model, runs, sites: batched(model, [Run("Other")], sites)
+        ENGINES["batched"] = lambda model, runs, reading: batched(model, [Run("Other")], reading)
         """,
         "a",
     )
@@ -138,6 +139,7 @@ def test_engines_that_disagree_turn_the_run_red_but_change_no_verdict(toy, tiny_
         ("config.json", '{"model_type": "bert"}', 'model_type is not "gpt2"'),
         ("config.json", "{", "not valid JSON"),
         ("model.safetensors", None, "has no model.safetensors"),
+        ("model.safetensors", "short", "cut short or damaged"),
         ("tokenizer.json", None, "has no tokenizer.json"),
     ],
 )

@@ -10,6 +10,7 @@ from harness.inference.interventions import Site
 from harness.inference.prompts import SLOT
 from harness.verdicts.inputs import Input, InputSet
 
+from . import sae_inputs as sae
 from .domain import Domain, Fact
 
 
@@ -74,6 +75,7 @@ class VectorSite(Input):
 
 class DoseRange(Input):
     highest: Number = Field(gt=0)
+    quoted: Number = Field(gt=0)
 
 
 class DoseGrid(Input):
@@ -104,6 +106,8 @@ _CONTINUES = {
 
 
 class Inputs(InputSet):
+    MODELS = ("gpt2", "gpt2-medium", "gpt2-large", "gpt2-xl")
+
     capital_prompt: Prompt
     capital_candidates: RivalItems
     capital_controls: Items
@@ -136,12 +140,44 @@ class Inputs(InputSet):
     corpus_sample: CorpusSample
     void_threshold: VoidThreshold
 
+    sae_layers: sae.Layers
+    feature_ids: sae.FeatureIds
+    ablation: sae.Ablation
+    failure_modes: sae.FailureModes
+    gate_floor: sae.GateFloor
+    gate_reading: Input
+    causal_scan: sae.CausalScan
+    shortlist_rule: sae.ShortlistRule
+    admission_rule: sae.AdmissionRule
+    rescan_pool: Input
+    stricter_criterion: sae.StricterCriterion
+    robust_subset: sae.RobustSubset
+    null_draws: sae.NullDraws
+    kl_rule: Input
+    corrected_reading: Input
+    cosine_features: Input
+    neutral_text: sae.NeutralText
+
     @field_validator(*_CONTINUES)
     @classmethod
     def _adds_new_subjects(cls, later: Items, info: ValidationInfo) -> Items:
         if earlier := info.data.get(_CONTINUES[str(info.field_name)]):
             _distinct(earlier.items + later.items)
         return later
+
+    @field_validator("example_counts")
+    @classmethod
+    def _has_the_exemplars(cls, counts: ExampleCounts, info: ValidationInfo) -> ExampleCounts:
+        for domain in ("capital", "currency", "language"):
+            prompt = info.data.get(f"{domain}_prompt")
+            later = info.data.get(f"{domain}_later_exemplars")
+            if prompt and (later or domain == "capital"):
+                listed = len(prompt.exemplars) + len(later.items if later else ())
+                if listed < counts.most:
+                    raise ValueError(
+                        f"most is {counts.most}, but {listed} {domain} exemplars are listed"
+                    )
+        return counts
 
     @field_validator("demonym_items")
     @classmethod
@@ -155,6 +191,15 @@ class Inputs(InputSet):
             if strangers := set(pools[pool]) - {fact.subject for fact in info.data[pool].items}:
                 raise ValueError(f"{min(strangers)} is not in {pool.replace('_', '-')}")
         return chosen
+
+    @field_validator("failure_modes")
+    @classmethod
+    def _sorts_the_capitals(cls, modes: sae.FailureModes, info: ValidationInfo) -> sae.FailureModes:
+        if capitals := info.data.get("capital_candidates"):
+            named = sorted(modes.late_override + modes.early_dominance)
+            if named != sorted(fact.subject for fact in capitals.items):
+                raise ValueError("should name each of capital-candidates once")
+        return modes
 
     @property
     def capitals(self) -> Domain:

@@ -25,6 +25,11 @@ class Rung:
         return set(self.currencies.index[~self.currencies["correct"]])
 
     @property
+    def wrong_with_one_example(self) -> set[str]:
+        """The part of `failing` that does not depend on the later exemplars."""
+        return set(self.currencies.query("examples == 1 and not correct").index)
+
+    @property
     def failing_words(self) -> set[str]:
         return set(self.currencies["answer"][~self.currencies["correct"]])
 

@@ -47,22 +47,22 @@ def test_persistent_counts(claim, ladder):
 
 @pytest.mark.claim("p3.scale.small-set")
 def test_small_set(claim, small):
-    claim.check(items=small.failing)
+    claim.check(items=small.failing, wrong_with_one_example=small.wrong_with_one_example)
 
 
 @pytest.mark.claim("p3.scale.medium-set")
 def test_medium_set(claim, medium):
-    claim.check(items=medium.failing)
+    claim.check(items=medium.failing, wrong_with_one_example=medium.wrong_with_one_example)
 
 
 @pytest.mark.claim("p3.scale.large-set")
 def test_large_set(claim, large):
-    claim.check(items=large.failing)
+    claim.check(items=large.failing, wrong_with_one_example=large.wrong_with_one_example)
 
 
 @pytest.mark.claim("p3.scale.xl-set")
 def test_xl_set(claim, xl):
-    claim.check(items=xl.failing)
+    claim.check(items=xl.failing, wrong_with_one_example=xl.wrong_with_one_example)
 
 
 @pytest.mark.claim("p3.scale.bias-clears-at-medium")

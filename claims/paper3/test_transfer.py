@@ -14,8 +14,15 @@ def steer(gpt2, inputs, bank):
     return dose_response
 
 
+@pytest.fixture
+def rate_at_quoted_dose(gpt2, inputs, bank):
+    """Unlike the best rate, this does not depend on our choice of doses."""
+    title, doses = "currencies at the quoted dose", (inputs.dose_range.quoted,)
+    return gpt2.run(title, steering.steer, inputs.currencies, bank, "capitals", doses).best_rate
+
+
 @pytest.mark.claim("p3.transfer.table")
-def test_table(claim, steer, inputs):
+def test_table(claim, steer, inputs, rate_at_quoted_dose):
     currencies_by_capitals = steer(inputs.currencies, by="capitals")
     currencies_native = steer(inputs.currencies, by="currencies")
     languages_by_capitals = steer(inputs.languages, by="capitals")
@@ -23,6 +30,7 @@ def test_table(claim, steer, inputs):
     claim.check(
         currencies_by_capitals_rate=currencies_by_capitals.best_rate,
         currencies_by_capitals_alpha=currencies_by_capitals.best_dose,
+        rate_at_quoted_dose=rate_at_quoted_dose,
         currencies_native_start=currencies_native.rates.iloc[0],
         currencies_native_end=currencies_native.rates.iloc[-1],
         languages_by_capitals_rate=languages_by_capitals.best_rate,
@@ -39,10 +47,11 @@ def test_native_currencies_backfires(claim, steer, inputs):
 
 
 @pytest.mark.claim("p3.transfer.capitals-beats-native")
-def test_capitals_beats_native(claim, steer, inputs, bank):
+def test_capitals_beats_native(claim, steer, inputs, bank, rate_at_quoted_dose):
     capitals = steer(inputs.currencies, by="capitals")
     native = steer(inputs.currencies, by="currencies")
     rates = {"capitals_rate": capitals.best_rate, "native_rate": native.best_rate}
     claim.check(
         **rates, alpha=capitals.best_dose, cos=bank.cosines.capitals.currencies, order=rates
     )
+    claim.check(rate_at_quoted_dose=rate_at_quoted_dose)

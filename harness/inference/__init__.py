@@ -1,1 +1,1 @@
-"""Models, interventions and read-outs. Only `model` and `devices` import torch."""
+"""Models, interventions and read-outs. Only `model` and `dictionary` import torch on import."""

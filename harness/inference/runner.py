@@ -3,27 +3,47 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from ..progress import Progress
-from .engines import ENGINES, Output, Run, reference
-from .interventions import Site
+from .arrays import to_numpy
+from .engines import ENGINES, Output, Reading, Run, reference
+from .interventions import Positions, Site
 
 if TYPE_CHECKING:
     from jaxtyping import Float
 
     from .model import Model
 
+T = TypeVar("T")
 TokensOfRuns = Sequence[Sequence[int]]
 
 
-class Runner:
-    """Every read-out is at a prompt's last position, with one row for each run, in order.
+@dataclass(frozen=True)
+class Prediction:
+    """The logits of the tokens that were asked for, and the top token."""
 
-    The first and last run of each request are repeated on the reference engine, and
-    `engine_gaps` keeps the largest difference that each repeat showed.
+    logits: Float[np.ndarray, " token"]
+    top: int
+
+
+@dataclass(frozen=True)
+class Effect:
+    """A run beside its unedited prompt. `kl` is KL(before, after) over the whole vocabulary."""
+
+    before: Prediction
+    after: Prediction
+    kl: float
+
+
+class Runner:
+    """Read-outs are at a prompt's last position unless they say otherwise, one for each run.
+
+    A sample of each request is repeated on the reference engine: its last run, and the first to
+    be computed in each way. `engine_gaps` keeps each repeat's largest relative difference.
     """
 
     def __init__(self, model: Model, engine: str = "batched", label: str = "") -> None:
@@ -36,35 +56,86 @@ class Runner:
         self, runs: Sequence[Run], tokens: TokensOfRuns | None = None
     ) -> Float[np.ndarray, "run token"]:
         """Of each run's own `tokens`, or of the whole vocabulary."""
-        if tokens is None:
-            return self._read(runs, [], lambda output: output.logits)
-        return self._read(runs, [], lambda output: output.logits[list(tokens[output.index])])
+
+        def read(output: Output) -> np.ndarray:
+            logits = to_numpy(output.logits[-1])
+            return logits if tokens is None else logits[list(tokens[output.index])]
+
+        return np.stack(self._read(runs, Reading(), read))
+
+    def effects(self, runs: Sequence[Run], tokens: TokensOfRuns) -> list[Effect]:
+        """An edit that leaves the stream as it was has an effect of exactly zero."""
+        plain = [Run(prompt) for prompt in dict.fromkeys(run.prompt for run in runs)]
+        unedited: dict[str, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
+
+        def read(output: Output) -> Effect | None:
+            logits = to_numpy(output.logits[-1])
+            log_probs = to_numpy(output.logits[-1].double().log_softmax(-1))
+            index = output.index - len(plain)
+            if index < 0:
+                unedited[plain[index].prompt] = logits, log_probs, np.exp(log_probs)
+                return None
+            base_logits, base_log_probs, base_probs = unedited[runs[index].prompt]
+            before, after = (
+                Prediction(row[list(tokens[index])], int(row.argmax()))
+                for row in (base_logits, logits)
+            )
+            return Effect(before, after, float((base_probs * (base_log_probs - log_probs)).sum()))
+
+        return [effect for effect in self._read([*plain, *runs], Reading(), read) if effect]
+
+    def losses(self, runs: Sequence[Run]) -> list[Float[np.ndarray, " pos"]]:
+        """The negative log-probability of each of a prompt's tokens after BOS."""
+
+        def read(output: Output) -> np.ndarray:
+            targets = self.model.prompt_tokens(runs[output.index].prompt)[1:]
+            return -to_numpy(output.logits.log_softmax(-1)[range(len(targets)), targets])
+
+        return self._read(runs, Reading(all_logits=True), read)
+
+    def streams(
+        self, runs: Sequence[Run], site: Site, positions: Positions
+    ) -> list[Float[np.ndarray, "pos d_model"]]:
+        return self._read(
+            runs, Reading((site,)), lambda out: to_numpy(out.streams[0][positions.span])
+        )
 
     def residuals(self, runs: Sequence[Run], site: Site) -> Float[np.ndarray, "run d_model"]:
-        return self._read(runs, [site], lambda output: output.stream[0])
+        return np.concatenate(self.streams(runs, site, Positions.LAST))
 
     def lens(
         self, runs: Sequence[Run], tokens: TokensOfRuns
     ) -> Float[np.ndarray, "run checkpoint token"]:
         """The logit lens. The checkpoints are the embedding, then each block's output."""
-        sites = [Site(0, "resid_pre")]
-        sites += [Site(layer, "resid_post") for layer in range(self.model.n_layers)]
+        import torch
+
+        outputs = (Site(layer, "resid_post") for layer in range(self.model.n_layers))
 
         def project(output: Output) -> np.ndarray:
-            return self.model.unembed(output.stream)[:, list(tokens[output.index])]
+            checkpoints = torch.stack([stream[-1:] for stream in output.streams])
+            return to_numpy(self.model.unembed(checkpoints)[:, 0, list(tokens[output.index])])
 
-        return self._read(runs, sites, project)
+        return np.stack(self._read(runs, Reading((Site(0, "resid_pre"), *outputs)), project))
 
-    def _read(
-        self, runs: Sequence[Run], sites: Sequence[Site], read: Callable[[Output], np.ndarray]
-    ) -> np.ndarray:
-        sample = () if self._engine is reference else (0, len(runs) - 1)
-        rows = {}
-        outputs = self._engine(self.model, runs, sites)
+    def _read(self, runs: Sequence[Run], reading: Reading, read: Callable[[Output], T]) -> list[T]:
+        results = {}
+        sampled_ways = set()
+        outputs = self._engine(self.model, runs, reading)
         for output in Progress(outputs, total=len(runs), desc=self._label, unit="run"):
-            rows[output.index] = read(output)
-            if output.index in sample:
-                (repeat,) = reference(self.model, [runs[output.index]], sites)
-                gaps = np.append(output.logits - repeat.logits, output.stream - repeat.stream)
-                self.engine_gaps.append(float(np.abs(gaps).max()))
-        return np.stack([rows[index] for index in range(len(runs))]).astype(np.float64)
+            results[output.index] = read(output)
+            run = runs[output.index]
+            way = (output.resumed, *(edit.positions for edit in run.interventions[:1]))
+            wanted = way not in sampled_ways or output.index == len(runs) - 1
+            if wanted and self._engine is not reference:
+                sampled_ways.add(way)
+                self._compare_with_reference(run, reading, output)
+        return [results[index] for index in range(len(runs))]
+
+    def _compare_with_reference(self, run: Run, reading: Reading, output: Output) -> None:
+        (repeat,) = reference(self.model, [run], reading)
+        pairs = [(output.logits, repeat.logits)]
+        pairs += [(a[-1], b[-1]) for a, b in zip(output.streams, repeat.streams, strict=True)]
+        gaps = [
+            to_numpy((ours - theirs).abs().max() / theirs.abs().max()) for ours, theirs in pairs
+        ]
+        self.engine_gaps.append(float(max(gaps)))

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
+from safetensors import SafetensorError, safe_open
 
 from ..datafiles import read_text
 from ..errors import InputError
-from ..progress import Progress
+from ..progress import download_progress
 from .hub import asking_hub
 
 _REPO = r"(?P<owner>\w[\w.-]*)/\w[\w.-]*"
@@ -41,10 +42,13 @@ class HubModel:
         """The folder in the hub's cache, which is named after its commit."""
         from huggingface_hub import snapshot_download
 
-        remedy = f"check the connection, or pass --model={name}=FOLDER"
-        with asking_hub(f"{name} ({self.repo})", remedy):
+        remedy = f"check the id and the connection, or pass --model={name}=FOLDER"
+        with asking_hub(f"{name} (hub id {self.repo})", remedy):
             folder = snapshot_download(
-                self.repo, revision=self.revision, allow_patterns=_FILES, tqdm_class=Progress
+                self.repo,
+                revision=self.revision,
+                allow_patterns=_FILES,
+                tqdm_class=download_progress(name),
             )
         return checked_folder(Path(folder))
 
@@ -71,11 +75,22 @@ def checked_folder(folder: Path) -> Path:
         raise InputError(f'{config}: model_type is not "gpt2"')
     if not weight_files(folder):
         raise InputError(f"{folder} has no model.safetensors")
+    for file in weight_files(folder):
+        check_safetensors(file)
     # Without these transformers builds an empty tokenizer, and says nothing.
     tokenizers = [["tokenizer.json"], ["vocab.json", "merges.txt"]]
     if not any(all((folder / name).is_file() for name in names) for names in tokenizers):
         raise InputError(f"{folder} has no tokenizer.json, nor vocab.json with merges.txt")
     return folder
+
+
+def check_safetensors(file: Path) -> None:
+    """Reads the header alone, which gives away a file that was cut short."""
+    try:
+        with safe_open(file, "numpy"):
+            pass
+    except (SafetensorError, FileNotFoundError) as error:
+        raise InputError(f"{file}: missing, cut short or damaged ({error})") from error
 
 
 def weight_files(folder: Path) -> list[Path]:

@@ -19,7 +19,7 @@ from .worker import Worker
 __all__ = ["pytest_addoption"]
 
 LISTING_OPTIONS = ("collectonly", "showfixtures", "show_fixtures_per_test")
-WORKER_MEMORY = 3e9  # loading and processing GPT-2 Small peaks at 2.7 GB
+WORKER_MEMORY = 4e9  # GPT-2 Small, processed, and six SAEs
 MOST_WORKERS = 4  # each loads its own model, and there are only a few experiments to share out
 
 

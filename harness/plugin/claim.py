@@ -1,13 +1,23 @@
 """The objects that a test and its fixtures work with."""
 
-from collections.abc import Callable, Hashable
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import pandas as pd
 
 from ..errors import InputError
+from ..verdicts.record import SelfCheck
 from .collection import fixture_name
-from .evidence import Evidence
+from .evidence import Evidence, rows_of
 from .lab import Lab
+from .suite import SAE
+
+if TYPE_CHECKING:
+    from ..inference.dictionary import Dictionary
 
 T = TypeVar("T")
 
@@ -17,20 +27,46 @@ class Claim:
 
     def __init__(self, lab: Lab, needs: tuple[str, ...]) -> None:
         self.measured: dict[str, object] = {}
+        self.alternatives: dict[str, dict[str, object]] = {}
+        self.exhibits: dict[str, list[dict[str, Any]]] = {}
         self.evidence = Evidence()
         self._lab = lab
         self._needs = needs
 
     def check(self, **figures: object) -> None:
         """Hand in figures by their names in expected/. They are judged when the test ends."""
-        if repeated := figures.keys() & self.measured.keys():
-            raise InputError(f"measured twice: {', '.join(sorted(repeated))}")
-        self.measured |= figures
+        _add(self.measured, **figures)
 
-    def bench(self, resource: str) -> "Bench":
+    def readings(self, results: Mapping[str, T]) -> Iterator[tuple[Callable[..., None], T]]:
+        """Pairs each reading's result with its own `check`. The first reading sets the verdict."""
+        for position, (reading, result) in enumerate(results.items()):
+            figures = self.alternatives.setdefault(reading, {}) if position else self.measured
+            yield partial(_add, figures), result
+
+    def show(self, title: str, table: pd.DataFrame) -> None:
+        """Put a small table into the report, under the claim. Nothing in it is judged."""
+        self.exhibits[title] = rows_of(table)
+
+    def self_check(self, name: str, ok: bool, detail: str) -> None:
+        self.evidence.checks[name] = SelfCheck(name=name, ok=ok, detail=detail)
+
+    def bench(self, resource: str) -> Bench:
+        self._check_declared(resource)
+        return Bench(self._lab, resource, self.evidence)
+
+    def saes(self) -> Saes:
+        self._check_declared(SAE)
+        return Saes(self._lab, self.evidence)
+
+    def _check_declared(self, resource: str) -> None:
         if resource not in self._needs:
             raise InputError(f"reach {resource} through a fixture named {fixture_name(resource)}")
-        return Bench(self._lab, resource, self.evidence)
+
+
+def _add(measured: dict[str, object], /, **figures: object) -> None:
+    if repeated := figures.keys() & measured.keys():
+        raise InputError(f"measured twice: {', '.join(sorted(repeated))}")
+    measured |= figures
 
 
 @dataclass(frozen=True)
@@ -49,3 +85,21 @@ class Bench:
         result, evidence = self._lab.run(self._resource, title, experiment, *args)
         self._evidence.add(evidence)
         return result
+
+
+@dataclass(frozen=True)
+class Saes:
+    """The SAE release in use."""
+
+    _lab: Lab
+    _evidence: Evidence
+
+    @property
+    def replicating(self) -> bool:
+        """Whether it is another release than the papers', so that their feature ids are void."""
+        return self._lab.replicating
+
+    def at(self, layer: int) -> Dictionary:
+        dictionary, evidence = self._lab.shelf.dictionary(layer)
+        self._evidence.add(evidence)
+        return dictionary

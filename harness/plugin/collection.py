@@ -12,6 +12,7 @@ from .suite import Suite, claims_folder, covers_claims
 class ClaimTest:
     expectation: Expectation
     needs: tuple[str, ...]
+    heavy: bool
 
 
 CLAIM_TEST = pytest.StashKey[ClaimTest]()
@@ -73,7 +74,8 @@ class Collection:
         resources = self._suite.resources
         fixtures = getattr(item, "fixturenames", ())
         needs = tuple(name for name in resources.names if fixture_name(name) in fixtures)
-        item.stash[CLAIM_TEST] = ClaimTest(claim, needs)
+        heavy = any(map(resources.is_heavy, needs))
+        item.stash[CLAIM_TEST] = ClaimTest(claim, needs, heavy)
         item.extra_keyword_matches.add(claim.id)
         for name in needs:
             item.add_marker(fixture_name(name))
@@ -81,7 +83,7 @@ class Collection:
             item.add_marker("headline")
         if claim.table.superseded:
             item.add_marker("superseded")
-        if any(map(resources.is_heavy, needs)):
+        if heavy:
             item.add_marker("heavy")
             # One worker takes them all, so that no two large models are in memory at once.
             item.add_marker(pytest.mark.xdist_group("heavy"))

@@ -57,13 +57,16 @@ class Controller:
             )
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        test = self._selected.get(report.nodeid)
+        node = report.nodeid
+        if node not in self._selected:
+            node = node.rpartition("@")[0]  # a crash report names the test's xdist group too
+        test = self._selected.get(node)
         if test and hasattr(report, "claimsuite"):
             message = Message.model_validate_json(report.claimsuite)
-            self._results[report.nodeid] = message.result
+            self._results[node] = message.result
             self._evidence.add(message.evidence)
         elif test and report.failed:  # made up by xdist for a worker that died
-            self._results[report.nodeid] = errored(test.expectation, report.longreprtext)
+            self._results[node] = errored(test.expectation, report.longreprtext)
             self._crashed = True
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
@@ -124,5 +127,5 @@ class Controller:
         unreached = "The run stopped before this claim. Run it again."
         result = self._results.get(node) or not_run(test.expectation, unreached, required=False)
         result.needs = list(test.needs)
-        result.rerun = self._settings.rerun_command(result.id)
+        result.rerun = self._settings.rerun_command(result.id, heavy=test.heavy)
         return result

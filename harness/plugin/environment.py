@@ -39,6 +39,7 @@ def describe_environment(
         dtype="float32",
         tf32=any(resource.tf32 for resource in resources.values()),
         engine=settings.engine,
+        sae_release=settings.sae.name,
         commit=_git(root, "rev-parse", "HEAD"),
         dirty=None if changes is None else bool(changes),
         resources=dict(sorted(resources.items())),

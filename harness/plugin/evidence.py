@@ -34,10 +34,10 @@ def tables_of(name: str, result: object) -> dict[str, list[dict[str, Any]]]:
         parts = {f"{name}: {f.name}": getattr(result, f.name) for f in dataclasses.fields(result)}
     else:
         parts = {name: result}
-    return {title: _rows(part) for title, part in parts.items() if isinstance(part, pd.DataFrame)}
+    return {title: rows_of(part) for title, part in parts.items() if isinstance(part, pd.DataFrame)}
 
 
-def _rows(table: pd.DataFrame) -> list[dict[str, Any]]:
+def rows_of(table: pd.DataFrame) -> list[dict[str, Any]]:
     flat = table.reset_index(drop=table.index.names == [None])
     rows: list[dict[str, Any]] = json.loads(flat.to_json(orient="records", double_precision=15))
     return rows

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import gc
-import traceback
 from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar
 
 from ..errors import NotRequested
 from ..inference import devices
@@ -15,7 +14,9 @@ from ..inference.runner import Runner
 from ..inference.weights import HubModel, sha256, weight_files
 from ..verdicts.record import Resource, SelfCheck
 from .evidence import Evidence, tables_of
+from .memo import Memo
 from .options import Settings
+from .shelf import Shelf
 from .suite import CORPUS, Resources
 
 if TYPE_CHECKING:
@@ -23,8 +24,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-# Batching moves GPT-2 Small's logits by about 1e-5; a wrong edit or position, by whole units.
-ENGINE_TOLERANCE = 1e-3
+# As a share of the largest value. Batching gives about 1e-6; a wrong edit or position, 1e-2 or more.
+ENGINE_TOLERANCE = 5e-5
 # Peak memory while loading and running, in multiples of the float32 weight file.
 PROCESSED_MEMORY, UNPROCESSED_MEMORY = 4.0, 1.5
 
@@ -34,16 +35,18 @@ class Lab:
         self._resources = resources
         self._settings = settings
         self._workers = workers
-        self._memory: dict[Hashable, Any] = {}
+        self.replicating = settings.replicating
+        self._once = Memo()
+        self.shelf = Shelf(settings.sae, settings.device)
 
     def require(self, names: Sequence[str]) -> None:
         """Fetch all that a claim needs before it measures anything, or raise Unavailable."""
-        if unasked := [name for name in names if name not in self._settings.requested]:
-            raise NotRequested(f"Not asked for: {', '.join(unasked)}. Pass --heavy.")
+        if not self._settings.requested.issuperset(names):
+            raise NotRequested("A larger model or the corpus is needed. Pass --heavy.")
         for name in names:
             if name == CORPUS:
                 self._corpus()
-            else:
+            elif name in self._resources.models:  # an SAE waits until its layer is known
                 self._folder(name)
 
     def run(
@@ -55,18 +58,6 @@ class Lab:
             (resource, title, experiment, args),
             lambda: perform(resource, f"{resource} {title}", lambda on: experiment(on, *args)),
         )
-
-    def _once(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Failures are remembered too, so that a refusing hub is not asked for every claim."""
-        if key not in self._memory:
-            try:
-                self._memory[key] = compute()
-            except Exception as error:
-                traceback.clear_frames(error.__traceback__)  # they may hold a large model
-                self._memory[key] = error
-        if isinstance(self._memory[key], Exception):
-            raise self._memory[key]
-        return cast(T, self._memory[key])
 
     def _corpus(self) -> Corpus:
         if self._settings.corpus:
@@ -102,8 +93,8 @@ class Lab:
             evidence.checks[title] = SelfCheck(
                 name=f"engines agree on {title}",
                 ok=gap <= ENGINE_TOLERANCE,
-                detail=f"largest difference {gap:.1e} over {len(runner.engine_gaps)} repeated "
-                f"runs, limit {ENGINE_TOLERANCE}",
+                detail=f"largest relative difference {gap:.1e} over {len(runner.engine_gaps)} "
+                f"repeated runs, limit {ENGINE_TOLERANCE}",
             )
         return result, evidence
 

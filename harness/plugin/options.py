@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -13,6 +14,7 @@ from ..datafiles import visible_files
 from ..errors import InputError
 from ..inference.devices import Device
 from ..inference.engines import ENGINES
+from ..inference.releases import Release
 from ..inference.weights import HubModel, parse_source
 from .suite import CORPUS, Resources
 
@@ -37,6 +39,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="NAME=SOURCE",
         help="take a model (gpt2, gpt2-medium, ...) from a folder, or from OWNER/NAME[@REVISION]",
     )
+    add("--sae-dir", metavar="DIR", help="a local copy of the SAE release, in its hub layout")
+    add(
+        "--sae-release",
+        metavar="NAME[@REVISION]",
+        help="pin the SAE release, or name another one to replicate the findings on",
+    )
     add("--corpus", metavar="DIR", help="count words in these text files, one document each")
     add(
         "--heavy",
@@ -58,6 +66,8 @@ class Settings:
     report_dir: Path
     models: dict[str, Path | HubModel]
     corpus: Path | None
+    sae: Release
+    replicating: bool
     requested: frozenset[str]
     require_all: bool | None
     rerun_options: tuple[str, ...]
@@ -67,6 +77,7 @@ class Settings:
         option = config.option
         replaced = _replaced_models(option.model, resources)
         corpus = None if option.corpus is None else _corpus_folder(option.corpus)
+        sae = _release(option.sae_release, option.sae_dir, resources)
         if option.heavy or (option.heavy is None and device.gpu):
             requested = set(resources.names)
         else:
@@ -80,6 +91,8 @@ class Settings:
             report_dir=Path(report_dir).expanduser().resolve(),
             models={name: entry.source for name, entry in resources.models.items()} | replaced,
             corpus=corpus,
+            sae=sae,
+            replicating=sae.name != resources.sae.release,
             requested=frozenset(requested),
             require_all=option.require_all,
             rerun_options=_rerun_options(option),
@@ -91,9 +104,10 @@ class Settings:
             return requested and self.device.gpu is not None
         return self.require_all
 
-    def rerun_command(self, claim_id: str) -> str:
+    def rerun_command(self, claim_id: str, *, heavy: bool) -> str:
         program = ["claimsuite", "run", "-n0"] if INSTALLED else ["pytest", "claims/"]
-        return shlex.join([*program, "-k", claim_id, *self.rerun_options])
+        options = [*self.rerun_options, *(["--heavy"] if heavy else [])]
+        return shlex.join([*program, "-k", claim_id, *options])
 
 
 def _replaced_models(values: list[str], resources: Resources) -> dict[str, Path | HubModel]:
@@ -110,6 +124,20 @@ def _replaced_models(values: list[str], resources: Resources) -> dict[str, Path 
     return replaced
 
 
+def _release(value: str | None, directory: str | None, resources: Resources) -> Release:
+    name, _, revision = (value or resources.sae.release).partition("@")
+    folder = None if directory is None else Path(directory).expanduser().resolve()
+    if folder and not any(folder.glob("*/cfg.json")):
+        raise InputError(f"--sae-dir={directory}: not a folder with a LAYER/cfg.json in it")
+    if folder and revision:
+        raise InputError("--sae-dir is used as it is, so --sae-release can't name a revision")
+    release = Release(name, revision or None, folder)
+    if name != resources.sae.release:
+        with suppress(ImportError):  # a broken SAELens is the claims' error to report
+            release.check(resources.sae.model)
+    return release
+
+
 def _corpus_folder(value: str) -> Path:
     folder = Path(value).expanduser().resolve()
     if not value or not folder.is_dir() or not visible_files(folder):
@@ -120,12 +148,11 @@ def _corpus_folder(value: str) -> Path:
 def _rerun_options(option: argparse.Namespace) -> tuple[str, ...]:
     """The options that bear on what a claim measures."""
     options = [f"--model={value}" for value in option.model]
-    if option.corpus:
-        options.append(f"--corpus={option.corpus}")
+    for name in ("corpus", "sae-dir", "sae-release"):
+        if value := getattr(option, name.replace("-", "_")):
+            options.append(f"--{name}={value}")
     if option.device != "auto":
         options.append(f"--device={option.device}")
     if option.engine != "batched":
         options.append(f"--engine={option.engine}")
-    if option.heavy:
-        options.append("--heavy")
     return tuple(options)

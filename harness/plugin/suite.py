@@ -8,11 +8,12 @@ import pytest
 from pydantic import StrictBool
 
 from ..datafiles import Number, Table, Text, load
+from ..errors import InputError
 from ..inference.weights import HubModel, Repo
 from ..verdicts.expectations import Expectations, load_expectations
 from ..verdicts.inputs import RESOURCES_FILE, InputSet, load_inputs
 
-CORPUS = "corpus"
+CORPUS, SAE = "corpus", "sae"
 
 
 class ModelEntry(Table):
@@ -32,16 +33,25 @@ class CorpusEntry(Table):
     dataset: Repo
 
 
+class SaeEntry(Table):
+    """The papers' release. `model` is SAELens's name for the model that it reads."""
+
+    release: Text
+    model: Text
+    download_gb: Number
+
+
 class Resources(Table):
     models: dict[str, ModelEntry]
     corpus: CorpusEntry
+    sae: SaeEntry
 
     @property
     def names(self) -> list[str]:
-        return [*self.models, CORPUS]
+        return [*self.models, SAE, CORPUS]
 
     def is_heavy(self, name: str) -> bool:
-        return name == CORPUS or self.models[name].heavy
+        return name == CORPUS or (name in self.models and self.models[name].heavy)
 
 
 @dataclass(frozen=True)
@@ -53,7 +63,11 @@ class Suite:
 
     @classmethod
     def load(cls, root: Path, schema: type[InputSet]) -> Self:
-        resources = load(Resources, root / "fixtures" / RESOURCES_FILE)
+        resources_file = root / "fixtures" / RESOURCES_FILE
+        resources = load(Resources, resources_file)
+        for name in schema.MODELS:
+            if name not in resources.models:
+                raise InputError(f"{resources_file}: models.{name}: missing")
         inputs = load_inputs(schema, root / "fixtures")
         return cls(root, resources, inputs, load_expectations(root / "expected", inputs.records()))
 

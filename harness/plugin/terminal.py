@@ -11,7 +11,7 @@ from ..report.files import HTML
 from ..verdicts.record import Record
 from .collection import ClaimTest
 from .options import Settings
-from .suite import CORPUS, Resources
+from .suite import CORPUS, SAE, Resources
 
 
 def opening(tests: Iterable[ClaimTest], resources: Resources, settings: Settings) -> list[str]:
@@ -25,6 +25,9 @@ def opening(tests: Iterable[ClaimTest], resources: Resources, settings: Settings
             entry = resources.models[name]
             size = f" ({entry.download_gb:g} GB)" if source == entry.source else ""
             downloads.append(f"{source}{size}")
+    if SAE in used and not settings.sae.folder:
+        size = "" if settings.replicating else f" ({resources.sae.download_gb:g} GB each)"
+        downloads.append(f"the uncached layers of {settings.sae.name} that the claims use{size}")
     if CORPUS in used and not settings.corpus:
         downloads.append(f"the start of {resources.corpus.dataset} (streamed)")
 
@@ -41,6 +44,8 @@ def opening(tests: Iterable[ClaimTest], resources: Resources, settings: Settings
 
 def closing(record: Record, report_dir: Path) -> list[str]:
     lines = tabulate(summary.verdict_counts(record), headers="keys").splitlines()
-    if notices := [*summary.caveats(record), *record.problems]:
+    if replication := summary.replication(record):
+        lines += ["", replication]
+    if notices := [*summary.unrun(record), *summary.caveats(record), *record.problems]:
         lines += ["", *notices]
     return [*lines, "", f"Report: {report_dir / HTML}"]

@@ -4,17 +4,16 @@ from collections.abc import Generator
 
 import pytest
 
-from ..errors import InputError, NotRequested, Unavailable, first_line
-from ..verdicts.expectations import Expectation
+from ..errors import InputError, NotApplicable, NotRequested, Unavailable, first_line
 from ..verdicts.inputs import InputSet
-from ..verdicts.judge import errored, judge, not_run
+from ..verdicts.judge import errored, judge, judge_replication, not_run
 from ..verdicts.record import ClaimResult
 from .claim import Claim
-from .collection import CLAIM_TEST
+from .collection import CLAIM_TEST, ClaimTest
 from .evidence import Message
 from .lab import Lab
 from .options import Settings
-from .suite import Suite
+from .suite import SAE, Suite
 
 CLAIM = pytest.StashKey[Claim]()
 
@@ -44,7 +43,16 @@ class Worker:
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         if test := item.stash.get(CLAIM_TEST, None):
             item.stash[CLAIM] = Claim(self._lab, test.needs)
+            if self._replicates(test) and not test.expectation.table.replicates:
+                release = self._suite.resources.sae.release
+                raise NotApplicable(
+                    f"It concerns the feature ids or exact figures of {release}, "
+                    "which mean nothing in another dictionary."
+                )
             self._lab.require(test.needs)
+
+    def _replicates(self, test: ClaimTest) -> bool:
+        return self._settings.replicating and SAE in test.needs
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -57,8 +65,8 @@ class Worker:
             return report
         claim = item.stash.get(CLAIM, Claim(self._lab, test.needs))
         error = call.excinfo.value if call.excinfo else None
-        result = self._result(test.expectation, claim, error)
-        result.tables = sorted(claim.evidence.tables)
+        result = self._result(test, claim, error)
+        result.tables, result.exhibits = sorted(claim.evidence.tables), claim.exhibits
 
         # One JSON string, since xdist can send little else.
         vars(report)["claimsuite"] = Message(
@@ -68,9 +76,10 @@ class Worker:
         self._set_outcome(item, report, result, keep_traceback=needs_traceback and report.failed)
         return report
 
-    def _result(
-        self, expected: Expectation, claim: Claim, error: BaseException | None
-    ) -> ClaimResult:
+    def _result(self, test: ClaimTest, claim: Claim, error: BaseException | None) -> ClaimResult:
+        expected = test.expectation
+        if isinstance(error, NotApplicable):
+            return not_run(expected, str(error), required=False)
         if isinstance(error, Unavailable):
             required = self._settings.must_run(requested=not isinstance(error, NotRequested))
             return not_run(expected, str(error), required=required)
@@ -78,7 +87,9 @@ class Worker:
             return errored(
                 expected, str(error) if isinstance(error, InputError) else first_line(error)
             )
-        return judge(expected, claim.measured)
+        if self._replicates(test):
+            return judge_replication(expected, claim.measured, self._settings.sae.name)
+        return judge(expected, claim.measured, claim.alternatives)
 
     def _set_outcome(
         self,
@@ -90,7 +101,7 @@ class Worker:
     ) -> None:
         vars(report).pop("wasxfail", None)
         reason = result.reason or ""
-        rerun = self._settings.rerun_command(result.id)
+        rerun = self._settings.rerun_command(result.id, heavy=item.stash[CLAIM_TEST].heavy)
         if keep_traceback:
             report.sections.append(("Re-run", rerun))
         elif result.outcome == "failed":

@@ -1,12 +1,14 @@
 """What the terminal and both reports say about a run as a whole."""
 
+from collections import Counter, defaultdict
+
 from ..verdicts.record import VERDICTS, Record, Verdict
 
 MEANINGS: dict[Verdict, str] = {
     "reproduced": "Every figure matches the paper.",
     "inconclusive": "Some figures differ, but each rests on an input that we had to assume.",
     "contradicted": "A figure differs although its inputs are printed or recovered.",
-    "not_run": "A model or corpus was not to be had, or not asked for.",
+    "not_run": "A model, SAE or corpus was not to be had, or not asked for.",
     "error": "The claim could not be judged, because something broke.",
 }
 
@@ -36,6 +38,27 @@ def fitted_only(record: Record) -> int:
     return sum(all(figure.fitted for figure in claim.figures) for claim in reproduced)
 
 
+def replication(record: Record) -> str | None:
+    trials = [claim.replication for claim in record.claims if claim.replication]
+    if not trials:
+        return None
+    held = sum(trial.held for trial in trials)
+    return (
+        f"Replication on {record.environment.sae_release}: the direction held in {held} of "
+        f"{len(trials)} claims. These count as not run above, since the paper used another release."
+    )
+
+
+def unrun(record: Record) -> list[str]:
+    """A line for each reason why claims did not run."""
+    reasons = Counter(
+        claim.reason
+        for claim in record.claims
+        if claim.verdict == "not_run" and not claim.replication
+    )
+    return [f"{count} not run: {reason}" for reason, count in reasons.items()]
+
+
 def caveats(record: Record) -> list[str]:
     """Why the counts may not be those of the whole suite on the usual weights."""
     notes = []
@@ -44,9 +67,12 @@ def caveats(record: Record) -> list[str]:
         notes.append(
             f"This is a partial run: {len(record.claims)} of the suite's {in_suite} claims."
         )
+    substitutes = defaultdict(list)
+    for name, resource in record.environment.resources.items():
+        if resource.substitute:
+            substitutes[resource.source].append(name)
     notes += [
-        f"Substitute: {name} was taken from {resource.source}, not from its usual source."
-        for name, resource in record.environment.resources.items()
-        if resource.substitute
+        f"Substitute: {', '.join(names)} came from {source}, not from the usual source."
+        for source, names in substitutes.items()
     ]
     return notes

@@ -26,7 +26,7 @@ def coverage(record: Record) -> Rows:
     ]
 
 
-def figures(claim: ClaimResult) -> Rows:
+def figures(results: list[FigureResult]) -> Rows:
     return [
         {
             "Figure": figure.label,
@@ -36,7 +36,32 @@ def figures(claim: ClaimResult) -> Rows:
             "Tolerance": wording.show_tolerance(figure),
             "Result": _outcome(figure),
         }
-        for figure in claim.figures
+        for figure in results
+    ]
+
+
+def alternatives(claim: ClaimResult) -> Rows:
+    return [
+        {
+            "Other reading": reading,
+            "Matches the paper": "yes" if trial.held else "no",
+            "Figures that differ": "; ".join(
+                f"{figure.label} {wording.show_measured(figure)}"
+                for figure in trial.figures
+                if not figure.ok
+            ),
+        }
+        for reading, trial in claim.alternatives.items()
+    ]
+
+
+def exhibit(rows: Rows) -> Rows:
+    return [
+        {
+            heading: cell if isinstance(cell, str) else wording.show_number(cell)
+            for heading, cell in row.items()
+        }
+        for row in rows
     ]
 
 
@@ -109,6 +134,7 @@ def environment(record: Record) -> Rows:
         "Device": env.device + (f" ({env.gpu})" if env.gpu else ""),
         "Precision": f"{env.dtype}, TF32 {'on' if env.tf32 else 'off'}",
         "Engine": env.engine,
+        "SAE release": env.sae_release,
         "Python": f"{env.python} on {env.platform}",
         "Packages": ", ".join(f"{name} {version}" for name, version in env.packages.items()),
     }

@@ -33,6 +33,7 @@ class ClaimTable(Table):
     section: Text
     finding: Text
     headline: StrictBool = False
+    replicates: StrictBool = False
     superseded: Text | None = None
     note: Text | None = None
     rests_on: tuple[Text, ...]

@@ -14,6 +14,7 @@ from pydantic import (
     BeforeValidator,
     Discriminator,
     Field,
+    StrictBool,
     Tag,
     ValidationInfo,
     field_validator,
@@ -158,11 +159,14 @@ class NumberFigure(Figure):
             tolerance = stated.value if stated else self._default_tolerance()
             result.difference, result.tolerance = float(value - target), float(tolerance)
             result.ok &= low - tolerance <= target <= high + tolerance
+            if numbers["published"].rounding == 0:  # "exactly zero" is a direction too
+                result.direction_held = result.ok
         return result
 
 
 class SetFigure(Figure):
     members: tuple[Text, ...] = Field(alias="set")
+    or_fewer: StrictBool = False
 
     @field_validator("members")
     @classmethod
@@ -174,9 +178,14 @@ class SetFigure(Figure):
         if isinstance(measured, str | Mapping) or not isinstance(measured, Collection):
             raise TypeError(f"should be a collection of names, not {measured!r}")
         found = {str(member) for member in measured}
-        ok = found == set(self.members)
-        published = ", ".join(self.members) or "none"
-        return Comparison(published=published, measured=sorted(found), ok=ok, direction_held=ok)
+        ok = found <= set(self.members) if self.or_fewer else found == set(self.members)
+        return Comparison(
+            published=", ".join(self.members) or "none",
+            condition="or fewer" if self.or_fewer else None,
+            measured=sorted(found),
+            ok=ok,
+            direction_held=ok,
+        )
 
 
 class TextFigure(Figure):

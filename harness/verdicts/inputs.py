@@ -1,7 +1,7 @@
 """The inputs in fixtures/. The suite gives their shape; the harness cares where each came from."""
 
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from pydantic import ConfigDict
 
@@ -23,6 +23,7 @@ class InputSet(Table):
     """A subclass has one `Input` field for each top-level table in fixtures/."""
 
     model_config = ConfigDict(alias_generator=lambda name: name.replace("_", "-"))
+    MODELS: ClassVar[tuple[str, ...]] = ()  # those that resources.toml must list
 
     def records(self) -> dict[str, InputRecord]:
         dumped = self.model_dump(mode="json", by_alias=True, exclude_none=True)

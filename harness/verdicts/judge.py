@@ -2,24 +2,73 @@
 
 from collections.abc import Mapping, Sequence
 
+from ..errors import InputError
 from .expectations import Expectation
-from .record import ClaimResult, Comparison, FigureResult, Outcome, Verdict
+from .record import ClaimResult, Comparison, FigureResult, Outcome, Trial, Verdict
 from .wording import describe
 
+Figures = Mapping[str, object]
 
-def judge(claim: Expectation, measured: Mapping[str, object]) -> ClaimResult:
+
+def judge(
+    claim: Expectation, measured: Figures, alternatives: Mapping[str, Figures] | None = None
+) -> ClaimResult:
+    """`alternatives` holds figures under other readings of the method. They change no verdict."""
+    try:
+        result = _verdict(claim, _compare_all(claim, measured))
+        for reading, values in (alternatives or {}).items():
+            figures = _compare(claim, values)
+            result.alternatives[reading] = Trial(held=all(f.ok for f in figures), figures=figures)
+    except InputError as error:
+        return errored(claim, str(error))
+    return result
+
+
+def judge_replication(claim: Expectation, measured: Figures, release: str) -> ClaimResult:
+    """On another SAE release only directions can carry over, and the paper gets no verdict."""
+    try:
+        figures = [f for f in _compare_all(claim, measured) if f.direction_held is not None]
+    except InputError as error:
+        return errored(claim, str(error))
+    if not figures:
+        return errored(claim, "it is marked `replicates`, but no figure has a direction")
+    figures = [_direction_only(figure) for figure in figures]
+    held = all(figure.ok for figure in figures)
+    lines = [f"Replicated on {release} instead, where it {'held' if held else 'did not hold'}."]
+    lines += [describe(figure) for figure in figures if not figure.ok]
+    result = _result(claim, "not_run", "passed" if held else "xfailed", "\n".join(lines), [])
+    result.replication = Trial(held=held, figures=figures)
+    return result
+
+
+def _direction_only(figure: FigureResult) -> FigureResult:
+    changes: dict[str, object] = {"ok": figure.direction_held, "assumed": []}
+    changes |= dict.fromkeys(["fitted", "discrepancy"])
+    if figure.condition:
+        changes |= dict.fromkeys(["published", "difference", "tolerance"])
+    return figure.model_copy(update=changes)
+
+
+def _compare_all(claim: Expectation, measured: Figures) -> list[FigureResult]:
+    if missing := [name for name in claim.table.figures if name not in measured]:
+        raise InputError(f"{', '.join(missing)}: declared but not measured")
+    return _compare(claim, measured)
+
+
+def _compare(claim: Expectation, measured: Figures) -> list[FigureResult]:
     declared = claim.table.figures
-    problems = [f"{name}: declared but not measured" for name in declared if name not in measured]
-    problems += [f"{name}: measured but not declared" for name in measured if name not in declared]
-    if problems:
-        return errored(claim, "\n".join(problems))
-
+    if strangers := [name for name in measured if name not in declared]:
+        raise InputError(f"{', '.join(strangers)}: measured but not declared")
     figures = []
-    for name, figure in declared.items():
+    for name in filter(measured.__contains__, declared):
         try:
-            figures.append(_figure_result(claim, name, figure.compare(measured[name])))
+            figures.append(_figure_result(claim, name, declared[name].compare(measured[name])))
         except (TypeError, ValueError) as error:
-            return errored(claim, f"{name}: {error}")
+            raise InputError(f"{name}: {error}") from error
+    return figures
+
+
+def _verdict(claim: Expectation, figures: list[FigureResult]) -> ClaimResult:
     missed = [figure for figure in figures if not figure.ok]
     contradicted = [figure for figure in missed if not figure.assumed]
     mended = [figure for figure in figures if figure.ok and figure.discrepancy]

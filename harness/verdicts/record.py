@@ -42,6 +42,13 @@ class FigureResult(Comparison):
     discrepancy: str | None
 
 
+class Trial(BaseModel):
+    """Figures that were measured in another way than the verdict's, and do not bear on it."""
+
+    held: bool
+    figures: list[FigureResult]
+
+
 class ClaimResult(BaseModel):
     id: str
     verdict: Verdict
@@ -57,6 +64,9 @@ class ClaimResult(BaseModel):
     note: str | None
     rests_on: list[str]
     figures: list[FigureResult]
+    alternatives: dict[str, Trial] = {}
+    replication: Trial | None = None
+    exhibits: dict[str, list[dict[str, Any]]] = {}
     needs: list[str] = []
     tables: list[str] = []
     rerun: str = ""
@@ -90,6 +100,7 @@ class Environment(BaseModel):
     dtype: str
     tf32: bool
     engine: str
+    sae_release: str
     commit: str | None
     dirty: bool | None
     resources: dict[str, Resource] = {}
@@ -134,7 +145,7 @@ class Record(BaseModel):
         ]
         if failed := sum(claim.outcome == "failed" for claim in self.claims):
             problems.append(f"{failed} of {len(self.claims)} claims failed.")
-        if not any(claim.figures for claim in self.claims):
+        if not any(claim.figures or claim.replication for claim in self.claims):
             problems.append("Nothing was measured.")
         if self.run.status == "incomplete":
             problems.append("This run is incomplete: it was interrupted, or a worker crashed.")

@@ -1,0 +1,46 @@
+"""The grid's guard: what its arms do to text that has nothing to do with the task."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from harness.inference.engines import Run
+from harness.inference.interventions import Positions, ScaleFeatures
+from harness.inference.runner import Runner
+
+from .grid import Arm
+from .inputs import Inputs
+
+if TYPE_CHECKING:
+    from harness.inference.dictionary import Dictionary
+
+# An edit at the last position alone could not change a perplexity.
+POSITIONS = Positions.AFTER_BOS
+
+
+def side_effects(
+    runner: Runner, inputs: Inputs, dictionary: Dictionary, arms: tuple[Arm, ...]
+) -> pd.DataFrame:
+    """For each arm and scale, the perplexity, its relative `shift`, and how often the arm fires."""
+    passages = inputs.neutral_text.passages
+    plain = [Run(passage) for passage in passages]
+    streams = runner.streams(plain, dictionary.site, POSITIONS)
+    active = dictionary.activations(np.concatenate(streams)) > 0
+
+    cells = [(arm, scale) for arm in arms for scale in inputs.ablation.scales]
+    edits = [ScaleFeatures(dictionary, arm.features, scale, POSITIONS) for arm, scale in cells]
+    losses = runner.losses(plain + [Run(text, (edit,)) for edit in edits for text in passages])
+    base, *perplexities = np.exp(np.concatenate(losses).reshape(1 + len(cells), -1).mean(axis=1))
+    return pd.DataFrame(
+        {
+            "arm": arm.name,
+            "scale": scale,
+            "perplexity": perplexity,
+            "shift": perplexity / base - 1,
+            "firings": active[:, list(arm.features)].sum(),
+        }
+        for (arm, scale), perplexity in zip(cells, perplexities, strict=True)
+    )
