@@ -7,8 +7,8 @@ from safetensors.numpy import save_file
 
 from claims.experiments import panel
 from harness.inference.engines import Run
-from harness.inference.interventions import Positions, Site
 from harness.inference.releases import Release
+from harness.inference.sites import Positions, Site
 
 OWN_RELEASE = "toy/saes"
 

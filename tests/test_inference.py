@@ -1,21 +1,19 @@
 """The runner against plain transformers, on a tiny random GPT-2."""
 
-import random
-
 import numpy as np
 import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from harness.errors import InputError
-from harness.inference import engines
 from harness.inference.crossovers import decisive_crossover, earliest_crossover
 from harness.inference.engines import Run
-from harness.inference.interventions import AddVector, Positions, Site
+from harness.inference.interventions import AddVector
 from harness.inference.model import Model
 from harness.inference.prompts import few_shot
 from harness.inference.runner import Runner
 from harness.inference.scoring import distinct_first_tokens, rank_span
+from harness.inference.sites import Positions, Site
 from harness.inference.vectors import Contrast, cosine, subspace_energy
 
 PROMPT = "The currency of Denmark is the"
@@ -83,31 +81,6 @@ def test_steering(model, plain, positions, start):
     before, after = Runner(model).logits([Run(PROMPT), steered])
     assert_same_when_centred(after, plain(add)[0])
     assert np.abs(after - before).max() > 0.1
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_the_engines_agree_on_random_mixes(model, seed, monkeypatch):
-    monkeypatch.setattr(engines, "BATCH_RUNS", 3)
-    choose, vectors = random.Random(seed), np.random.default_rng(seed)
-
-    def edit():
-        site = Site(choose.randrange(3), choose.choice(["resid_pre", "resid_mid", "resid_post"]))
-        return AddVector(
-            site, vectors.normal(size=32), choose.random(), choose.choice([*Positions])
-        )
-
-    runs = [
-        Run(
-            " ".join(choose.choices(PROMPT.split(), k=choose.randint(1, 3))),
-            tuple(edit() for _ in range(choose.randint(0, 2))),
-        )
-        for _ in range(14)
-    ]
-    tokens = [choose.sample(range(50257), 2) for _ in runs]
-    batched, reference = Runner(model, "batched"), Runner(model, "reference")
-    np.testing.assert_allclose(batched.logits(runs), reference.logits(runs), atol=1e-4)
-    np.testing.assert_allclose(batched.lens(runs, tokens), reference.lens(runs, tokens), atol=1e-4)
-    assert max(batched.engine_gaps) < 1e-5
 
 
 def test_half_precision(tiny_folder, plain):

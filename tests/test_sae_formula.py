@@ -11,10 +11,11 @@ from transformers import AutoModelForCausalLM
 
 from harness.inference.engines import Run
 from harness.inference.health import examine
-from harness.inference.interventions import Positions, ScaleFeatures, Site, Splice
+from harness.inference.interventions import ScaleFeatures, Splice
 from harness.inference.model import Model
 from harness.inference.releases import Release
 from harness.inference.runner import Runner
+from harness.inference.sites import Positions, Site
 
 from .stand_in_saes import OWN_RELEASE, load, lossless_weights, random_weights, write_sae
 
@@ -94,7 +95,7 @@ def plain(tiny_folder, runner):
         def change(stream):
             centred = stream - stream.mean(-1, keepdim=True)
             difference = torch.zeros_like(stream)
-            difference[:, positions.span] = (edit(centred) - centred)[:, positions.span]
+            difference[:, positions.span()] = (edit(centred) - centred)[:, positions.span()]
             return difference
 
         if site.point == "resid_pre":
@@ -139,7 +140,7 @@ def test_ablation_is_the_literal_formula(runner, saes, plain, positions, scale):
     assert np.abs(edited - log_probs(runner)).max() > 0.01
 
 
-@pytest.mark.parametrize("positions", Positions)
+@pytest.mark.parametrize("positions", [Positions.LAST, Positions.ALL, Positions.AFTER_BOS])
 def test_the_splice_is_the_reconstruction(runner, saes, plain, positions):
     ours, theirs = saes
     expected = plain(ours.site, positions, lambda stream: theirs.decode(theirs.encode(stream)))

@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from harness.errors import InputError
-from harness.inference.interventions import Site
 from harness.inference.releases import Release
+from harness.inference.sites import Site
 
 from .loopback_hub import COMMIT
 from .stand_in_saes import load, random_weights, write_sae

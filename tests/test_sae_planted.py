@@ -4,7 +4,7 @@ import pytest
 
 from claims.experiments import discovery, grid, neutral, nulls
 from claims.experiments.grid import Arm
-from harness.inference.interventions import Site
+from harness.inference.sites import Site
 
 from .stand_in_saes import OWN_RELEASE, Planter, load, write_sae
 

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from harness.inference.interventions import Positions, ScaleFeatures
+from harness.inference.interventions import ScaleFeatures
 from harness.inference.runner import Runner
+from harness.inference.sites import Positions
 
 from . import panel
 from .inputs import Inputs
@@ -138,8 +139,7 @@ def scan(
         table = pd.DataFrame(0.0, index=known, columns=on_errors.columns)
         edits = [ScaleFeatures(dictionary, (feature,), 0, positions) for feature in scanned]
         if edits:
-            measured = panel.measure(runner, [({}, item, edit) for edit in edits for item in items])
-            table.loc[scanned] = measured["delta"].to_numpy().reshape(len(edits), len(items))
+            table.loc[scanned] = panel.margin_changes(runner, edits, items)
         return table
 
     last, everywhere = effects(Positions.LAST), effects(Positions.AFTER_BOS)

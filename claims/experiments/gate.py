@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from harness.inference.interventions import Positions, Splice
+from harness.inference.interventions import Splice
 from harness.inference.runner import Runner
+from harness.inference.sites import Positions
 
 from . import panel
 from .inputs import Inputs

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from harness.errors import NotApplicable
-from harness.inference.interventions import Positions, ScaleFeatures
+from harness.inference.interventions import ScaleFeatures
 from harness.inference.runner import Runner
+from harness.inference.sites import Positions
 
 from . import panel
 from .inputs import Inputs

@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import AfterValidator, Field, StrictBool, ValidationInfo, field_validator
 
 from harness.datafiles import Count, Number, Text, reject_repeats
-from harness.inference.interventions import Site
 from harness.inference.prompts import SLOT
+from harness.inference.sites import Site
 from harness.verdicts.inputs import Input, InputSet
 
 from . import sae_inputs as sae

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from harness.inference.engines import Run
-from harness.inference.interventions import Positions, ScaleFeatures
+from harness.inference.interventions import ScaleFeatures
 from harness.inference.runner import Runner
+from harness.inference.sites import Positions
 
 from .grid import Arm
 from .inputs import Inputs

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from harness.inference.engines import Run
-from harness.inference.interventions import Intervention, Positions
+from harness.inference.interventions import Intervention
 from harness.inference.runner import Runner
 from harness.inference.scoring import distinct_first_tokens
+from harness.inference.sites import Positions
 
 from .domain import Domain, Fact
 from .inputs import Inputs
@@ -76,6 +77,17 @@ def activations(
     starts = np.cumsum([0] + [len(stream) for stream in streams[:-1]])
     highest = np.maximum.reduceat(found, starts)
     return pd.DataFrame(highest.T, columns=[item.fact.subject for item in items])
+
+
+def margin_changes(
+    runner: Runner, edits: Sequence[Intervention], items: Sequence[Item]
+) -> np.ndarray:
+    """A row for each edit and a column for each item. Far quicker than `measure`."""
+    plain = [item.run() for item in items]
+    runs = plain + [Run(run.prompt, (edit,)) for edit in edits for run in plain]
+    tokens = [_tokens(runner, item) for item in items] * (1 + len(edits))
+    margins = np.diff(runner.logits(runs, tokens)).reshape(-1, len(items))
+    return np.asarray(margins[1:] - margins[0])
 
 
 Trial = tuple[Mapping[str, Any], Item, Intervention]

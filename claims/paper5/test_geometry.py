@@ -1,6 +1,6 @@
 import pytest
 
-from harness.inference.interventions import Site
+from harness.inference.sites import Site
 from harness.inference.vectors import cosine
 
 from ..experiments import geometry

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from harness.inference.interventions import Site
+from harness.inference.sites import Site
 
 from ..experiments import nulls, panel
 

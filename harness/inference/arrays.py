@@ -16,3 +16,10 @@ def to_numpy(tensor: Tensor) -> np.ndarray:
     if not np.isfinite(array).all():
         raise RuntimeError("the model produced values that are not finite")
     return array
+
+
+def to_tensor(array: np.ndarray | Tensor, like: Tensor) -> Tensor:
+    """Unlike `new_tensor`, this keeps a tensor's gradient."""
+    import torch
+
+    return torch.as_tensor(array, dtype=like.dtype, device=like.device)

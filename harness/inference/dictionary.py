@@ -28,9 +28,13 @@ class Dictionary:
         with warnings.catch_warnings():
             # It warns of the model's loading options, which the health check looks into.
             warnings.filterwarnings("ignore", r"\s*This SAE has non-empty")
-            self._sae = SAE.from_pretrained(
-                listing.release, str(listing.site), device=device, converter=read_folder
-            ).requires_grad_(False)
+            try:
+                self._sae = SAE.from_pretrained(
+                    listing.release, str(listing.site), device=device, converter=read_folder
+                ).requires_grad_(False)
+            except (KeyError, RuntimeError, TypeError, ValueError) as error:
+                cause = f"{type(error).__name__}: {' '.join(str(error).split())}"
+                raise InputError(f"{folder}: SAELens can't load it ({cause})") from error
 
         config = self._sae.cfg
         if config.metadata.hook_name != str(listing.site):

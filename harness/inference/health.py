@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .engines import Run
-from .interventions import Positions
 from .runner import Runner
+from .sites import Positions
 
 if TYPE_CHECKING:
     from .dictionary import Dictionary

@@ -1,11 +1,13 @@
-"""Places in the residual stream, and the edits that a run can make there."""
+"""The edits that a run can make. Each is a frozen value, which either engine can carry out."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import Enum
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Protocol
+
+from .arrays import to_tensor
+from .sites import Positions, Site
 
 if TYPE_CHECKING:
     from jaxtyping import Float
@@ -15,29 +17,6 @@ if TYPE_CHECKING:
     from .dictionary import Dictionary
 
 
-@dataclass(frozen=True)
-class Site:
-    """The residual stream as it enters a block, after the block's attention, or as it leaves."""
-
-    layer: int
-    point: Literal["resid_pre", "resid_mid", "resid_post"]
-
-    def __str__(self) -> str:
-        return f"blocks.{self.layer}.hook_{self.point}"
-
-
-class Positions(Enum):
-    """Each value is the index of the first position."""
-
-    LAST = -1
-    ALL = 0
-    AFTER_BOS = 1
-
-    @property
-    def span(self) -> slice:
-        return slice(self.value, None)
-
-
 class Intervention(Protocol):
     @property
     def site(self) -> Site: ...
@@ -45,19 +24,27 @@ class Intervention(Protocol):
     @property
     def positions(self) -> Positions: ...
 
-    def apply(self, stream: Float[Tensor, "pos d_model"]) -> Float[Tensor, "pos d_model"]:
-        """The edited stream, given the stream at the chosen positions."""
+    def apply(self, activation: Float[Tensor, "pos ..."], /) -> Float[Tensor, "pos ..."]:
+        """The edited activation, which must treat each position on its own.
+
+        An engine may leave out the first few of `positions`, if the edit changes nothing there.
+        """
 
 
 def edited(
-    stream: Float[Tensor, "pos d_model"], site: Site, edits: Iterable[Intervention]
-) -> Float[Tensor, "pos d_model"]:
-    """A copy of one prompt's stream at `site`, after those of `edits` that belong there."""
-    stream = stream.clone()
+    activation: Float[Tensor, "pos ..."],
+    site: Site,
+    edits: Iterable[Intervention],
+    skipped: int = 0,
+) -> Float[Tensor, "pos ..."]:
+    """One prompt's activation at `site`, after those of `edits` that belong there."""
     for edit in edits:
         if edit.site == site:
-            stream[edit.positions.span] = edit.apply(stream[edit.positions.span])
-    return stream
+            span = edit.positions.span(skipped)
+            changed = edit.apply(activation[span])
+            activation = activation.clone()
+            activation[span] = changed
+    return activation
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,12 +52,84 @@ class AddVector:
     """Steering. The vector is not normalised, so dose 1 adds the whole of it."""
 
     site: Site
-    vector: Float[ndarray, " d_model"]
+    vector: Float[ndarray | Tensor, " d_model"]
     dose: float = 1.0
     positions: Positions = Positions.LAST
 
     def apply(self, stream: Float[Tensor, "pos d_model"]) -> Float[Tensor, "pos d_model"]:
-        return stream + self.dose * stream.new_tensor(self.vector)
+        return stream + self.dose * to_tensor(self.vector, like=stream)
+
+
+@dataclass(frozen=True, eq=False)
+class ProjectOut:
+    """Directional ablation: removes the stream's component along a vector."""
+
+    site: Site
+    vector: Float[ndarray, " d_model"]
+    positions: Positions = Positions.LAST
+
+    def apply(self, stream: Float[Tensor, "pos d_model"]) -> Float[Tensor, "pos d_model"]:
+        vector = to_tensor(self.vector, like=stream)
+        return stream - (stream @ vector / (vector @ vector))[:, None] * vector
+
+
+@dataclass(frozen=True)
+class ScaleHead:
+    """Scales a head's output. Processed weights keep its value bias out of what is scaled."""
+
+    layer: int
+    head: int
+    scale: float = 0.0
+    positions: Positions = Positions.ALL
+
+    @property
+    def site(self) -> Site:
+        return Site(self.layer, "z")
+
+    def apply(self, z: Float[Tensor, "pos head d_head"]) -> Float[Tensor, "pos head d_head"]:
+        z = z.clone()
+        z[:, self.head] *= self.scale
+        return z
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """Puts in another run's activation, or one head's part of it. Their ends are aligned."""
+
+    site: Site
+    source: Float[ndarray, "pos ..."]
+    head: int | None = None
+    positions: Positions = Positions.ALL
+
+    def apply(self, activation: Float[Tensor, "pos ..."]) -> Float[Tensor, "pos ..."]:
+        part = slice(None) if self.head is None else self.head
+        source = self.source[len(self.source) - len(activation) :, part]
+        activation = activation.clone()
+        activation[:, part] = to_tensor(source, like=activation)
+        return activation
+
+
+@dataclass(frozen=True)
+class CutEdges:
+    """Stops a head from attending to the positions in `keys`.
+
+    With `renormalise` the attention goes to the other positions; without, it is lost.
+    """
+
+    layer: int
+    head: int
+    keys: tuple[int, ...]
+    renormalise: bool = True
+    positions: Positions = Positions.LAST
+
+    @property
+    def site(self) -> Site:
+        return Site(self.layer, "attn_scores" if self.renormalise else "pattern")
+
+    def apply(self, attention: Float[Tensor, "pos head key"]) -> Float[Tensor, "pos head key"]:
+        attention = attention.clone()
+        attention[:, self.head, list(self.keys)] = float("-inf") if self.renormalise else 0
+        return attention
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
-"""The one module that touches TransformerLens."""
+"""GPT-2 on TransformerLens. The arithmetic is all in its own blocks and cache."""
 
-from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from bisect import bisect_right
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,9 @@ from transformers import AutoModelForCausalLM, DynamicCache
 from ..errors import InputError
 from .arrays import to_numpy
 from .devices import disable_tf32
-from .interventions import Intervention, Site, edited
+from .interventions import Intervention
+from .sites import Site
+from .taps import Taps
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,21 @@ class Pass:
     """`logits` may hold the last position alone. `cache` has the keys and values, if kept."""
 
     logits: Float[Tensor, "run pos vocab"]
-    streams: dict[Site, Float[Tensor, "run pos d_model"]]
+    activations: dict[Site, Float[Tensor, "run pos ..."]]
     cache: Any
+
+
+@dataclass(frozen=True)
+class Branch:
+    """Where a run parts from `row` of an earlier pass.
+
+    `stream` enters block `layer`, and holds the prompt's last positions. `edits` are still to come.
+    """
+
+    row: int
+    layer: int
+    stream: Float[Tensor, "pos d_model"]
+    edits: tuple[Intervention, ...]
 
 
 class Model:
@@ -48,8 +63,12 @@ class Model:
         )
         if processed:
             self._bridge.enable_compatibility_mode(disable_warnings=True)
-        self._device = device
-        self.n_layers: int = self._bridge.cfg.n_layers
+        # Frozen, so that a pass builds a graph only if an intervention asks for a gradient.
+        self._bridge.requires_grad_(False)
+        self.device = device
+        config = self._bridge.cfg
+        self.n_layers, self.n_heads = int(config.n_layers), int(config.n_heads)
+        self.d_model, self.d_vocab = int(config.d_model), int(config.d_vocab)
 
     def prompt_tokens(self, prompt: str) -> list[int]:
         """With BOS in front."""
@@ -61,7 +80,10 @@ class Model:
 
     def first_token(self, word: str) -> int:
         """The token on which a word is scored: its first, after a space."""
-        return int(self._bridge.tokenizer.encode(f" {word}", add_special_tokens=False)[0])
+        return self.word_tokens(word)[0]
+
+    def word_tokens(self, word: str) -> list[int]:
+        return list(self._bridge.tokenizer.encode(f" {word}", add_special_tokens=False))
 
     def token_text(self, token: int) -> str:
         return str(self._bridge.tokenizer.decode([token])).removeprefix(" ")
@@ -69,13 +91,21 @@ class Model:
     def embedding(self, token: int) -> Float[np.ndarray, " d_model"]:
         return to_numpy(self._bridge.W_E[token])
 
-    @torch.no_grad()
-    def unembed(self, stream: Float[Tensor, "run pos d_model"]) -> Float[Tensor, "run pos vocab"]:
-        """Through the final layer norm; W_U alone would leave out the folded bias."""
-        logits: Tensor = self._bridge.unembed(self._bridge.ln_final(stream))
+    def unembed(
+        self,
+        stream: Float[Tensor, "run pos d_model"],
+        tokens: Sequence[Sequence[int]] | None = None,
+    ) -> Float[Tensor, "run pos token"]:
+        """The logits of each run's own `tokens`, or of the whole vocabulary."""
+        normed = self._bridge.ln_final(stream)
+        if tokens is None:
+            logits: Tensor = self._bridge.unembed(normed)
+        else:
+            ids = torch.tensor(tokens, device=self.device)
+            columns, bias = self._bridge.W_U.T[ids], self._bridge.b_U[ids]
+            logits = normed @ columns.transpose(1, 2) + bias[:, None]
         return logits
 
-    @torch.no_grad()
     def forward(
         self,
         tokens: Sequence[Sequence[int]],
@@ -86,75 +116,52 @@ class Model:
         keep_cache: bool = False,
     ) -> Pass:
         """Run prompts of one length, each with its own interventions, and keep `sites`."""
-        streams: dict[Site, Tensor] = {}
-        fired: Counter[Site] = Counter()
-
-        def edit_and_keep(site: Site, stream: Tensor) -> Tensor:
-            fired[site] += 1
-            rows = zip(stream, interventions, strict=True)
-            streams[site] = torch.stack([edited(row, site, edits) for row, edits in rows])
-            return streams[site]
-
-        hooked = {*sites, *(edit.site for edits in interventions for edit in edits)}
-        # In this order, a block's input is edited before its middle takes note of it.
-        in_order = sorted(hooked, key=lambda site: site.point == "resid_mid")
+        self._check_layers([*sites, *(edit.site for edits in interventions for edit in edits)])
+        taps = Taps(interventions, keep=sites)
         output = self._bridge.run_with_hooks(
-            torch.tensor(tokens, device=self._device),
-            fwd_hooks=[hook for site in in_order for hook in self._hooks(site, edit_and_keep)],
+            torch.tensor(tokens, device=self.device),
+            fwd_hooks=taps.hooks,
             return_type="logits_and_cache" if keep_cache else "logits",
             **({} if all_logits else {"logits_to_keep": 1}),
         )
-        for site in hooked:
-            if fired[site] != 1:
-                raise RuntimeError(f"{site} fired {fired[site]} times, not once")
+        taps.check_fired()
         logits, cache = output if keep_cache else (output, None)
-        return Pass(logits, streams, cache)
+        return Pass(logits, taps.kept, cache)
 
-    @torch.no_grad()
-    def resume(
-        self,
-        earlier: Pass,
-        rows: Sequence[int],
-        site: Site,
-        stream: Float[Tensor, "run pos d_model"],
-        *,
-        all_logits: bool,
-    ) -> Float[Tensor, "run pos vocab"]:
-        """The logits, had `rows` of an earlier pass held `stream` between two blocks.
+    def resume(self, earlier: Pass, branches: Sequence[Branch]) -> Float[Tensor, "run pos d_model"]:
+        """The last block's output for branches of one length, given in the order of their layers.
 
-        A stream of one position stands for the last: the others' keys and values are reused.
+        Each joins the batch at its own block, and reuses the keys and values before its positions.
         TransformerLens's own `start_at_layer` would run the earlier blocks all the same.
         """
-        first = site.layer + (site.point == "resid_post")
-        for layer in range(first, self.n_layers):
-            options = {}
-            if stream.shape[1] == 1:
-                past, cache = earlier.cache.layers[layer], DynamicCache()
-                cache.update(past.keys[list(rows), :, :-1], past.values[list(rows), :, :-1], layer)
-                options = {"past_key_values": cache, "use_cache": True}
-            output = self._bridge.blocks[layer](stream, **options)
-            stream = output[0] if isinstance(output, tuple) else output
-        return self.unembed(stream if all_logits else stream[:, -1:])
+        layers = [branch.layer for branch in branches]
+        rows = [branch.row for branch in branches]
+        entering = torch.stack([branch.stream for branch in branches])
+        skipped = earlier.cache.get_seq_length() - entering.shape[1]
+        taps = Taps([branch.edits for branch in branches], skipped=skipped)
 
-    def _hooks(
-        self, site: Site, visit: Callable[[Site, Tensor], Tensor]
-    ) -> list[tuple[str, Callable[..., Tensor | None]]]:
-        if not 0 <= site.layer < self.n_layers:
-            raise InputError(
-                f"layer {site.layer} was asked for; the model has {self.n_layers} layers"
-            )
-        if site.point != "resid_mid":
-            return [(str(site), lambda stream, hook: visit(site, stream))]
+        stream = entering[:0]
+        with self._bridge.hooks(fwd_hooks=taps.hooks):
+            for layer in range(layers[0], self.n_layers):
+                joined = bisect_right(layers, layer)
+                stream = torch.cat([stream, entering[len(stream) : joined]])
+                past = _past(earlier, layer, rows[:joined], skipped)
+                output = self._bridge.blocks[layer](stream, past_key_values=past, use_cache=True)
+                stream = output[0] if isinstance(output, tuple) else output
+        taps.check_fired()
+        return torch.cat([stream, entering[len(stream) :]])
 
-        # What hook_resid_mid returns reaches the MLP but not the skip connection. So the change
-        # goes into the attention's output, which reaches both.
-        entering: list[Tensor] = []
+    def _check_layers(self, sites: Sequence[Site]) -> None:
+        for site in sites:
+            if not 0 <= site.layer < self.n_layers:
+                raise InputError(
+                    f"layer {site.layer} was asked for; the model has {self.n_layers} layers"
+                )
 
-        def add_change(attention: Tensor, hook: Any) -> Tensor:
-            middle = entering[-1] + attention
-            return attention + (visit(site, middle) - middle)
 
-        return [
-            (str(Site(site.layer, "resid_pre")), lambda stream, hook: entering.append(stream)),
-            (f"blocks.{site.layer}.hook_attn_out", add_change),
-        ]
+def _past(earlier: Pass, layer: int, rows: list[int], length: int) -> DynamicCache:
+    """A cache of its own for each block, since the block appends to it."""
+    cache, kept = DynamicCache(), earlier.cache.layers[layer]
+    if length:
+        cache.update(kept.keys[rows, :, :length], kept.values[rows, :, :length], layer)
+    return cache

@@ -7,7 +7,7 @@ from typing import Any
 from ..errors import InputError, NotApplicable, Unavailable
 from ..progress import download_progress
 from .hub import asking_hub
-from .interventions import Site
+from .sites import Site
 
 WEIGHTS = "sae_weights.safetensors"
 FILES = ("cfg.json", WEIGHTS)

@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from ..progress import Progress
 from .arrays import to_numpy
-from .engines import ENGINES, Output, Reading, Run, reference
-from .interventions import Positions, Site
+from .batched import Batched
+from .engines import Engine, Output, Reading, Reference, Run, TokensOfRuns
+from .interventions import AddVector
+from .sites import Positions, Site
 
 if TYPE_CHECKING:
     from jaxtyping import Float
+    from torch import Tensor
 
     from .model import Model
 
 T = TypeVar("T")
-TokensOfRuns = Sequence[Sequence[int]]
+
+ENGINES: dict[str, Callable[[Model], Engine]] = {"batched": Batched, "reference": Reference}
 
 
 @dataclass(frozen=True)
@@ -42,26 +46,43 @@ class Effect:
 class Runner:
     """Read-outs are at a prompt's last position unless they say otherwise, one for each run.
 
-    A sample of each request is repeated on the reference engine: its last run, and the first to
-    be computed in each way. `engine_gaps` keeps each repeat's largest relative difference.
+    A sample is repeated on the reference engine: for each read-out and kind of edit, the first
+    run to be computed in each way, and a request's last. `engine_gaps` keeps each repeat's largest
+    relative difference.
     """
 
-    def __init__(self, model: Model, engine: str = "batched", label: str = "") -> None:
+    def __init__(
+        self, model: Model, engine: str = "batched", label: str = "", *, sampled: bool = True
+    ) -> None:
         self.model = model
         self.engine_gaps: list[float] = []
-        self._engine = ENGINES[engine]
+        self._engine = ENGINES[engine](model)
+        self._sampled = sampled and engine != "reference"
+        self._ways: set[tuple[object, ...]] = set()
         self._label = label
 
     def logits(
         self, runs: Sequence[Run], tokens: TokensOfRuns | None = None
     ) -> Float[np.ndarray, "run token"]:
         """Of each run's own `tokens`, or of the whole vocabulary."""
+        rows = self._read(runs, Reading(tokens=tokens), lambda output: output.logits[-1].clone())
+        return to_numpy(_stack(rows))
 
-        def read(output: Output) -> np.ndarray:
-            logits = to_numpy(output.logits[-1])
-            return logits if tokens is None else logits[list(tokens[output.index])]
+    def gradients(
+        self, runs: Sequence[Run], tokens: Sequence[int]
+    ) -> Float[np.ndarray, "run d_model"]:
+        """Of each run's log-probability of its token, by the one vector that the run adds."""
+        import torch
 
-        return np.stack(self._read(runs, Reading(), read))
+        vectors, traced = [], []
+        for run in runs:
+            (edit,) = run.interventions
+            assert isinstance(edit, AddVector)
+            vectors.append(torch.tensor(edit.vector, requires_grad=True))
+            traced.append(Run(run.prompt, (replace(edit, vector=vectors[-1]),)))
+        logits = _stack(self._read(traced, Reading(), lambda output: output.logits[-1]))
+        log_probs = logits.log_softmax(-1)[range(len(runs)), list(tokens)]
+        return to_numpy(_stack(torch.autograd.grad(log_probs.sum(), vectors)))
 
     def effects(self, runs: Sequence[Run], tokens: TokensOfRuns) -> list[Effect]:
         """An edit that leaves the stream as it was has an effect of exactly zero."""
@@ -93,49 +114,68 @@ class Runner:
 
         return self._read(runs, Reading(all_logits=True), read)
 
+    def activations(
+        self, runs: Sequence[Run], sites: tuple[Site, ...]
+    ) -> list[dict[Site, Float[np.ndarray, "pos ..."]]]:
+        """At every position."""
+
+        def read(output: Output) -> dict[Site, np.ndarray]:
+            return dict(zip(sites, map(to_numpy, output.activations), strict=True))
+
+        return self._read(runs, Reading(sites), read)
+
     def streams(
         self, runs: Sequence[Run], site: Site, positions: Positions
     ) -> list[Float[np.ndarray, "pos d_model"]]:
-        return self._read(
-            runs, Reading((site,)), lambda out: to_numpy(out.streams[0][positions.span])
-        )
+        return [found[site][positions.span()] for found in self.activations(runs, (site,))]
 
     def residuals(self, runs: Sequence[Run], site: Site) -> Float[np.ndarray, "run d_model"]:
         return np.concatenate(self.streams(runs, site, Positions.LAST))
 
     def lens(
-        self, runs: Sequence[Run], tokens: TokensOfRuns
+        self, runs: Sequence[Run], tokens: TokensOfRuns | None = None
     ) -> Float[np.ndarray, "run checkpoint token"]:
         """The logit lens. The checkpoints are the embedding, then each block's output."""
-        import torch
-
         outputs = (Site(layer, "resid_post") for layer in range(self.model.n_layers))
 
         def project(output: Output) -> np.ndarray:
-            checkpoints = torch.stack([stream[-1:] for stream in output.streams])
-            return to_numpy(self.model.unembed(checkpoints)[:, 0, list(tokens[output.index])])
+            checkpoints = _stack([stream[-1] for stream in output.activations])
+            return to_numpy(
+                self.model.unembed(checkpoints[None], tokens and [tokens[output.index]])[0]
+            )
 
         return np.stack(self._read(runs, Reading((Site(0, "resid_pre"), *outputs)), project))
 
     def _read(self, runs: Sequence[Run], reading: Reading, read: Callable[[Output], T]) -> list[T]:
         results = {}
-        sampled_ways = set()
-        outputs = self._engine(self.model, runs, reading)
+        outputs = self._engine(runs, reading)
         for output in Progress(outputs, total=len(runs), desc=self._label, unit="run"):
             results[output.index] = read(output)
-            run = runs[output.index]
-            way = (output.resumed, *(edit.positions for edit in run.interventions[:1]))
-            wanted = way not in sampled_ways or output.index == len(runs) - 1
-            if wanted and self._engine is not reference:
-                sampled_ways.add(way)
-                self._compare_with_reference(run, reading, output)
+            if self._sampled:
+                self._sample(runs, reading, output)
         return [results[index] for index in range(len(runs))]
 
-    def _compare_with_reference(self, run: Run, reading: Reading, output: Output) -> None:
-        (repeat,) = reference(self.model, [run], reading)
-        pairs = [(output.logits, repeat.logits)]
-        pairs += [(a[-1], b[-1]) for a, b in zip(output.streams, repeat.streams, strict=True)]
-        gaps = [
-            to_numpy((ours - theirs).abs().max() / theirs.abs().max()) for ours, theirs in pairs
-        ]
-        self.engine_gaps.append(float(max(gaps)))
+    def _sample(self, runs: Sequence[Run], reading: Reading, output: Output) -> None:
+        run = runs[output.index]
+        way = (
+            (reading.sites, reading.all_logits, reading.tokens is None),
+            frozenset((type(edit), edit.positions) for edit in run.interventions),
+            output.resumed,
+            output.index == len(runs) - 1,
+        )
+        if way in self._ways:
+            return
+        self._ways.add(way)
+
+        (repeat,) = Reference(self.model)([run], replace(reading, tokens=None))
+        asked = slice(None) if reading.tokens is None else list(reading.tokens[output.index])
+        gaps = [(output.logits - repeat.logits[:, asked]).abs().max() / repeat.logits.abs().max()]
+        for ours, theirs in zip(output.activations, repeat.activations, strict=True):
+            gaps.append((ours[-1] - theirs[-1]).abs().max() / theirs[-1].abs().max())
+        self.engine_gaps.append(float(to_numpy(_stack(gaps)).max()))
+
+
+def _stack(tensors: Sequence[Tensor]) -> Tensor:
+    import torch
+
+    return torch.stack(list(tensors))

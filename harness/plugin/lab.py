@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-# As a share of the largest value. Batching gives about 1e-6; a wrong edit or position, 1e-2 or more.
+# As a share of the largest value. Batching gives about 1e-6; a wrong edit, 1e-2 or more.
 ENGINE_TOLERANCE = 5e-5
 # Peak memory while loading and running, in multiples of the float32 weight file.
 PROCESSED_MEMORY, UNPROCESSED_MEMORY = 4.0, 1.5

@@ -13,8 +13,8 @@ from .. import INSTALLED
 from ..datafiles import visible_files
 from ..errors import InputError
 from ..inference.devices import Device
-from ..inference.engines import ENGINES
 from ..inference.releases import Release
+from ..inference.runner import ENGINES
 from ..inference.weights import HubModel, parse_source
 from .suite import CORPUS, Resources
 

@@ -1,0 +1,167 @@
+"""The fast engine: each prompt runs once unedited, then only what each run's edits can change.
+
+Attention is causal, so nothing before the first changed block or the first changed position can
+differ from the unedited pass. Prompts of equal length share a pass, so there is no padding.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from .batches import batch_size, in_batches
+from .engines import Output, Reading, Run
+from .interventions import Intervention, edited
+from .sites import Site
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from .model import Branch, Model, Pass
+
+Tokens = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class _Job:
+    index: int
+    row: int
+    edits: tuple[Intervention, ...]
+
+
+class Batched:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._last_pass: dict[object, Pass] = {}
+
+    def __call__(self, runs: Sequence[Run], reading: Reading) -> Iterator[Output]:
+        tokens = {p: tuple(self._model.prompt_tokens(p)) for p in {run.prompt for run in runs}}
+        indices: dict[Tokens, list[int]] = defaultdict(list)
+        for index, run in sorted(enumerate(runs), key=lambda pair: bool(pair[1].interventions)):
+            indices[tokens[run.prompt]].append(index)
+        sites = {*reading.sites}
+        for site in {edit.site for run in runs for edit in run.interventions}:
+            sites |= {site} if site.between_blocks else {site, Site(site.layer, "resid_pre")}
+        run_unedited = partial(self._unedited, frozenset(sites), reading.all_logits)
+
+        for length in sorted(set(map(len, indices))):
+            alike = [prompt for prompt in indices if len(prompt) == length]
+            for prompts, unedited in in_batches(alike, self._whole(length, reading), run_unedited):
+                jobs = [
+                    _Job(index, row, runs[index].interventions)
+                    for row, prompt in enumerate(prompts)
+                    for index in indices[prompt]
+                ]
+                if reading.sites:
+                    yield from self._repeat(prompts, unedited, jobs, reading)
+                else:
+                    yield from self._branch_off(length, unedited, jobs, reading)
+
+    def _unedited(
+        self, sites: frozenset[Site], all_logits: bool, prompts: Sequence[Tokens]
+    ) -> Pass:
+        """An optimiser asks about the same prompts step after step, so the last pass is kept."""
+        key = (sites, all_logits, *prompts)
+        if key not in self._last_pass:
+            self._last_pass.clear()
+            self._last_pass[key] = self._model.forward(
+                prompts, [()] * len(prompts), sites, all_logits=all_logits, keep_cache=True
+            )
+        return self._last_pass[key]
+
+    def _repeat(
+        self, prompts: Sequence[Tokens], unedited: Pass, jobs: list[_Job], reading: Reading
+    ) -> Iterator[Output]:
+        """A run that is read inside the model, as by the lens, goes through all of it again."""
+
+        def forward(batch: Sequence[_Job]) -> Pass:
+            tokens, edits = [prompts[job.row] for job in batch], [job.edits for job in batch]
+            return self._model.forward(tokens, edits, reading.sites, all_logits=reading.all_logits)
+
+        changing = []
+        for job in jobs:
+            if _branch(unedited, job):
+                changing.append(job)
+            else:
+                yield Output.of_row(job.index, unedited, job.row, reading)
+        for batch, whole in in_batches(changing, self._whole(len(prompts[0]), reading), forward):
+            for row, job in enumerate(batch):
+                yield Output.of_row(job.index, whole, row, reading)
+
+    def _branch_off(
+        self, length: int, unedited: Pass, jobs: list[_Job], reading: Reading
+    ) -> Iterator[Output]:
+        """Branches wait only until they fill a batch, so a longer scan takes no more memory."""
+        waiting: dict[int, list[tuple[int, Branch]]] = defaultdict(list)
+
+        def size(computed: int) -> int:
+            logits = length if reading.all_logits else reading.tokens is None
+            return batch_size(
+                self._model, length=length, computed=computed, logits=logits, layers_kept=0
+            )
+
+        def finish(computed: int) -> Iterator[Output]:
+            in_order = sorted(waiting.pop(computed), key=lambda pair: pair[1].layer)
+            resume = partial(self._resume, unedited, reading)
+            for batch, logits in in_batches(in_order, len(in_order), resume):
+                for (index, _), own in zip(batch, logits, strict=True):
+                    yield Output(index, own, [], resumed=True)
+
+        for job in jobs:
+            branch = _branch(unedited, job)
+            if branch is None:
+                yield Output.of_row(job.index, unedited, job.row, reading)
+                continue
+            computed = len(branch.stream)
+            waiting[computed].append((job.index, branch))
+            if len(waiting[computed]) >= size(computed):
+                yield from finish(computed)
+        for computed in sorted(waiting):
+            yield from finish(computed)
+
+    def _resume(
+        self, unedited: Pass, reading: Reading, batch: Sequence[tuple[int, Branch]]
+    ) -> Tensor:
+        import torch
+
+        stream = self._model.resume(unedited, [branch for _, branch in batch])
+        if reading.all_logits:
+            before = unedited.logits[[branch.row for _, branch in batch], : -stream.shape[1]]
+            return torch.cat([before, self._model.unembed(stream)], dim=1)
+        tokens = reading.tokens and [reading.tokens[index] for index, _ in batch]
+        return self._model.unembed(stream[:, -1:], tokens)
+
+    def _whole(self, length: int, reading: Reading) -> int:
+        """How many whole passes fit in a batch."""
+        logits, layers = length if reading.all_logits else 1, self._model.n_layers
+        return batch_size(
+            self._model, length=length, computed=length, logits=logits, layers_kept=layers
+        )
+
+
+def _branch(unedited: Pass, job: _Job) -> Branch | None:
+    """Where a job parts from the unedited pass, or None if its edits change nothing."""
+    from .model import Branch
+
+    changes = {}
+    for site in sorted({edit.site for edit in job.edits}):
+        before = unedited.activations[site][job.row]
+        after = edited(before, site, job.edits)
+        changed = (after != before).flatten(1).any(dim=1).tolist()
+        if any(changed):
+            changes[site] = after, changed.index(True)
+    if not changes:
+        return None
+
+    start = min(position for _, position in changes.values())
+    first = next(iter(changes))
+    if first.between_blocks:
+        layer, stream = first.layer + (first.point == "resid_post"), changes[first][0]
+        to_come = tuple(edit for edit in job.edits if first < edit.site)
+    else:
+        layer, stream = first.layer, unedited.activations[Site(first.layer, "resid_pre")][job.row]
+        to_come = tuple(edit for edit in job.edits if not edit.site < first)
+    return Branch(job.row, layer, stream[start:].clone(), to_come)

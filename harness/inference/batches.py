@@ -1,0 +1,47 @@
+"""How many runs go through the model at once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from .model import Model
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# In bytes. A fixed budget gives the same batches, and so the same digits, from run to run.
+BUDGETS = {"cpu": 200e6, "cuda": 1e9}
+
+
+def batch_size(model: Model, *, length: int, computed: int, logits: int, layers_kept: int) -> int:
+    """For prompts of `length` tokens, of which `computed` go through the blocks."""
+    in_a_block = computed * (24 * model.d_model + 4 * model.n_heads * length)
+    kept = (1 + layers_kept) * 4 * length * model.d_model
+    floats = in_a_block + kept + logits * model.d_vocab
+    return max(1, int(BUDGETS[model.device.partition(":")[0]] / (4 * floats)))
+
+
+def in_batches(
+    items: Sequence[T], size: int, work: Callable[[Sequence[T]], R]
+) -> Iterator[tuple[Sequence[T], R]]:
+    """Halves the batch whenever the device runs out of memory."""
+    start = 0
+    while batch := items[start : start + size]:
+        try:
+            result = work(batch)
+        except RuntimeError as error:
+            if len(batch) == 1 or not _is_out_of_memory(error):
+                raise
+            size = len(batch) // 2
+            continue
+        yield batch, result
+        start += len(batch)
+
+
+def _is_out_of_memory(error: RuntimeError) -> bool:
+    import torch
+
+    # The CPU's allocator raises a plain RuntimeError.
+    return isinstance(error, torch.OutOfMemoryError) or "can't allocate memory" in str(error)

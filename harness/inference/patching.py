@@ -1,0 +1,61 @@
+"""Activation patching, one component at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ..errors import InputError
+from .engines import Run
+from .interventions import Patch
+from .runner import Runner
+from .sites import Positions, Site
+
+if TYPE_CHECKING:
+    from .model import Model
+
+
+@dataclass(frozen=True)
+class Component:
+    name: str
+    site: Site
+    head: int | None = None
+
+
+EMBEDDING = Component("embed", Site(0, "resid_pre"))
+
+
+def heads(model: Model) -> list[Component]:
+    return [
+        Component(f"L{layer}H{head}", Site(layer, "z"), head)
+        for layer in range(model.n_layers)
+        for head in range(model.n_heads)
+    ]
+
+
+def mlps(model: Model) -> list[Component]:
+    return [Component(f"mlp{layer}", Site(layer, "mlp_out")) for layer in range(model.n_layers)]
+
+
+def patched_runs(
+    runner: Runner,
+    source: str,
+    target: str,
+    components: Sequence[Component],
+    positions: Positions = Positions.ALL,
+) -> list[Run]:
+    """The target prompt once for each component, with that component's output from the source."""
+    if positions != Positions.LAST:
+        one, other = map(runner.model.prompt_tokens, (source, target))
+        if len(one) != len(other):
+            raise InputError(f'"{source}" and "{target}" differ in length, so can\'t be patched')
+        # Before their first difference the two are computed alike, and a patch changes nothing.
+        differing = (index for index in range(len(one)) if one[index] != other[index])
+        positions = Positions(max(positions.start, next(differing, len(one) - 1)))
+    sites = tuple(dict.fromkeys(component.site for component in components))
+    (activations,) = runner.activations([Run(source)], sites)
+    return [
+        Run(target, (Patch(part.site, activations[part.site], part.head, positions),))
+        for part in components
+    ]
