@@ -91,12 +91,15 @@ class SuiteFolder:
 
     def finish(self, process):
         output, _ = process.communicate(timeout=600)
-        results = self.reports / "results.json"
-        record = json.loads(results.read_text(encoding="utf-8")) if results.exists() else None
-        return Finished(process.returncode, output, record)
+        return self.collect(process.returncode, output)
 
     def run(self, *options, **settings):
         return self.finish(self.start(*options, **settings))
+
+    def collect(self, status, output):
+        results = self.reports / "results.json"
+        record = json.loads(results.read_text(encoding="utf-8")) if results.exists() else None
+        return Finished(status, output, record)
 
 
 def toy_suite(root):

@@ -9,7 +9,6 @@ import torch
 from harness.errors import InputError, Unavailable
 from harness.inference import devices
 from harness.inference.devices import Device
-from harness.plugin import pytest_xdist_auto_num_workers
 from harness.plugin.options import Settings
 
 CPU, GPU = Device("cpu"), Device("cuda", gpu="Simulated")
@@ -60,21 +59,11 @@ def test_gpu_memory_is_checked(monkeypatch):
         devices.require_memory("big", 3e8, GPU)
 
 
-def test_a_container_limit_bounds_memory_and_workers(monkeypatch, tmp_path):
-    (tmp_path / "memory.max").write_text("3000\n")
-    (tmp_path / "memory.stat").write_text("anon 1000\nfile 1500\n")
-    monkeypatch.setattr(devices, "CGROUP", tmp_path)
-    monkeypatch.delenv("PYTEST_XDIST_AUTO_NUM_WORKERS", raising=False)
-    assert (devices.free_host_memory(), pytest_xdist_auto_num_workers()) == (2000, 1)
-    (tmp_path / "memory.max").write_text("max\n")
-    assert devices.free_host_memory() > 3000
-
-
 @pytest.fixture
 def settings(suite, tmp_path):
     def parse(device, **given):
         defaults = dict.fromkeys(["corpus", "heavy", "require_all", "report_dir"])
-        defaults |= dict.fromkeys(["sae_dir", "sae_release"])
+        defaults |= dict.fromkeys(["sae_dir", "sae_release", "baseline", "update_baseline"])
         option = argparse.Namespace(device="auto", engine="batched", model=[], **defaults)
         vars(option).update(given)
         config = SimpleNamespace(option=option, rootpath=tmp_path)

@@ -29,7 +29,7 @@ def test_verdicts_outcomes_and_the_same_record_under_xdist(toy):
         assert f"Report: {toy.reports / 'report.html'}" in run.output
         assert run.record["run"].pop("started")
     assert plain.record == parallel.record
-    assert plain.record["run"] == {"status": "complete"}
+    assert plain.record["run"]["status"] == "complete"
     assert [(claim["verdict"], claim["outcome"]) for claim in plain.record["claims"]] == [
         ("reproduced", "passed"),
         ("inconclusive", "xfailed"),

@@ -1,5 +1,6 @@
 """Which device a run uses, and how much room it has."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -66,26 +67,50 @@ def share_threads(workers: int) -> None:
     """Each worker would otherwise start a thread for every core."""
     import torch
 
-    torch.set_num_threads(max(1, torch.get_num_threads() // workers))
+    torch.set_num_threads(max(1, min(torch.get_num_threads(), usable_cores() // workers)))
+
+
+def usable_cores() -> int:
+    """The physical cores that this process may run on, within the container's quota."""
+    limits = [psutil.cpu_count(logical=False) or psutil.cpu_count() or 1]
+    if hasattr(os, "sched_getaffinity"):
+        limits.append(len(os.sched_getaffinity(0)))
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):  # cgroup 2, 1
+        with suppress(OSError, ValueError):  # no such cgroup, or a quota of "max"
+            quota, period = map(int, " ".join(map(_cgroup, names)).split())
+            limits += [max(1, quota // period)] if quota > 0 else []
+    return min(limits)
 
 
 def free_host_memory() -> int:
     """In bytes, within the container's limit if there is one."""
     free = int(psutil.virtual_memory().available)
-    with suppress(OSError, ValueError):  # no cgroup, or a limit of "max"
-        usage = dict(line.split() for line in (CGROUP / "memory.stat").read_text().splitlines())
-        free = min(free, int((CGROUP / "memory.max").read_text()) - int(usage["anon"]))
+    for limit, stat, key in (
+        ("memory.max", "memory.stat", "anon"),
+        ("memory/memory.limit_in_bytes", "memory/memory.stat", "total_rss"),
+    ):
+        with suppress(OSError, ValueError, KeyError):  # no such cgroup, or a limit of "max"
+            usage = dict(line.split() for line in _cgroup(stat).splitlines())
+            free = min(free, int(_cgroup(limit)) - int(usage[key]))
     return free
+
+
+def _cgroup(name: str) -> str:
+    return (CGROUP / name).read_text()
+
+
+def free_gpu_memory(device: Device) -> int:
+    import torch
+
+    torch.cuda.empty_cache()
+    return torch.cuda.mem_get_info(device.name)[0]
 
 
 def require_memory(name: str, needed: float, device: Device) -> None:
     """Weights are read into the host's memory even when they are bound for a GPU."""
     free = {"host": free_host_memory()}
     if device.gpu:
-        import torch
-
-        torch.cuda.empty_cache()
-        free["GPU"] = torch.cuda.mem_get_info(device.name)[0]
+        free["GPU"] = free_gpu_memory(device)
     for place, room in free.items():
         if room < needed:
             raise Unavailable(

@@ -13,7 +13,7 @@ from sae_lens.loading.pretrained_sae_loaders import sae_lens_disk_loader
 from torch import Tensor
 
 from ..errors import InputError
-from .arrays import to_numpy
+from .arrays import to_numpy, to_tensor
 from .releases import Listing
 
 
@@ -55,15 +55,31 @@ class Dictionary:
         loading = self._sae.cfg.metadata.model_from_pretrained_kwargs or {}
         return bool(loading.get("center_writing_weights"))
 
+    @property
+    def settings(self) -> str:
+        """Those that decide what the SAE computes."""
+        config = self._sae.cfg
+        names = ("d_in", "d_sae", "k", "normalize_activations", "apply_b_dec_to_input")
+        facts = {"architecture": config.architecture(), "centred": self.expects_centred}
+        facts |= {name: getattr(config, name, None) for name in names}
+        return ", ".join(f"{name} {value}" for name, value in facts.items())
+
+    @property
+    def weights(self) -> list[Tensor]:
+        return [self._sae.W_enc, self._sae.b_enc, self._sae.W_dec, self._sae.b_dec]
+
+    def as_input(self, stream: Float[np.ndarray, "pos d_model"]) -> Float[Tensor, "pos d_model"]:
+        return to_tensor(stream, like=self._sae.W_dec)
+
     def activations(
         self, stream: Float[np.ndarray, "pos d_model"]
     ) -> Float[np.ndarray, "pos feature"]:
-        return to_numpy(self._encode(self._sae.W_dec.new_tensor(stream)))
+        return to_numpy(self._encode(self.as_input(stream)))
 
     def reconstruction(
         self, stream: Float[np.ndarray, "pos d_model"]
     ) -> Float[np.ndarray, "pos d_model"]:
-        return to_numpy(self.reconstruct(self._sae.W_dec.new_tensor(stream)))
+        return to_numpy(self.reconstruct(self.as_input(stream)))
 
     def direction(self, feature: int) -> Float[np.ndarray, " d_model"]:
         return to_numpy(self._directions([feature])[0])

@@ -91,6 +91,14 @@ class Model:
     def embedding(self, token: int) -> Float[np.ndarray, " d_model"]:
         return to_numpy(self._bridge.W_E[token])
 
+    def weight_sample(self) -> list[float]:
+        """The first entries of a weight of each kind that processing changes."""
+        bridge, block = self._bridge, self._bridge.blocks[self.n_layers - 1]
+        attention, mlp = block.attn, block.mlp
+        weights = [bridge.W_E[0], bridge.W_U[0], attention.W_Q[0, 0], attention.b_V[0]]
+        weights += [attention.W_O[0, 0], mlp.W_in[0], mlp.W_out[0]]
+        return [float(entry) for weight in weights for entry in weight[:2]]
+
     def unembed(
         self,
         stream: Float[Tensor, "run pos d_model"],
@@ -163,5 +171,7 @@ def _past(earlier: Pass, layer: int, rows: list[int], length: int) -> DynamicCac
     """A cache of its own for each block, since the block appends to it."""
     cache, kept = DynamicCache(), earlier.cache.layers[layer]
     if length:
-        cache.update(kept.keys[rows, :, :length], kept.values[rows, :, :length], layer)
+        chosen = rows[:1] if len(set(rows)) == 1 else rows  # a scan of one prompt needs no copies
+        past = (both[chosen, :, :length] for both in (kept.keys, kept.values))
+        cache.update(*(part.expand(len(rows), -1, -1, -1) for part in past), layer)
     return cache

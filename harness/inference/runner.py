@@ -14,6 +14,7 @@ from .batched import Batched
 from .engines import Engine, Output, Reading, Reference, Run, TokensOfRuns
 from .interventions import AddVector
 from .sites import Positions, Site
+from .ties import near_ties
 
 if TYPE_CHECKING:
     from jaxtyping import Float
@@ -48,14 +49,23 @@ class Runner:
 
     A sample is repeated on the reference engine: for each read-out and kind of edit, the first
     run to be computed in each way, and a request's last. `engine_gaps` keeps each repeat's largest
-    relative difference.
+    relative difference. `ties` keeps the winner wherever two logits were within `noise`.
     """
 
     def __init__(
-        self, model: Model, engine: str = "batched", label: str = "", *, sampled: bool = True
+        self,
+        model: Model,
+        engine: str = "batched",
+        label: str = "",
+        *,
+        noise: float = 0,
+        sampled: bool = True,
     ) -> None:
         self.model = model
         self.engine_gaps: list[float] = []
+        self.ties: dict[str, int] = {}
+        self._noise = noise
+        self._requests = 0
         self._engine = ENGINES[engine](model)
         self._sampled = sampled and engine != "reference"
         self._ways: set[tuple[object, ...]] = set()
@@ -66,7 +76,10 @@ class Runner:
     ) -> Float[np.ndarray, "run token"]:
         """Of each run's own `tokens`, or of the whole vocabulary."""
         rows = self._read(runs, Reading(tokens=tokens), lambda output: output.logits[-1].clone())
-        return to_numpy(_stack(rows))
+        logits = to_numpy(_stack(rows))
+        for index, row in enumerate(logits):
+            self._note_ties(index, row, tokens[index] if tokens else None)
+        return logits
 
     def gradients(
         self, runs: Sequence[Run], tokens: Sequence[int]
@@ -93,6 +106,7 @@ class Runner:
             logits = to_numpy(output.logits[-1])
             log_probs = to_numpy(output.logits[-1].double().log_softmax(-1))
             index = output.index - len(plain)
+            self._note_ties(output.index, logits, None)
             if index < 0:
                 unedited[plain[index].prompt] = logits, log_probs, np.exp(log_probs)
                 return None
@@ -101,6 +115,8 @@ class Runner:
                 Prediction(row[list(tokens[index])], int(row.argmax()))
                 for row in (base_logits, logits)
             )
+            self._note_ties(output.index, after.logits, tokens[index])
+            self._note_ties(f"{output.index} before", before.logits, tokens[index])
             return Effect(before, after, float((base_probs * (base_log_probs - log_probs)).sum()))
 
         return [effect for effect in self._read([*plain, *runs], Reading(), read) if effect]
@@ -140,13 +156,16 @@ class Runner:
 
         def project(output: Output) -> np.ndarray:
             checkpoints = _stack([stream[-1] for stream in output.activations])
-            return to_numpy(
-                self.model.unembed(checkpoints[None], tokens and [tokens[output.index]])[0]
-            )
+            own = tokens[output.index] if tokens else None
+            lens = to_numpy(self.model.unembed(checkpoints[None], [own] if own else None)[0])
+            for checkpoint, logits in enumerate(lens):
+                self._note_ties(f"{output.index} at {checkpoint}", logits, own)
+            return lens
 
         return np.stack(self._read(runs, Reading((Site(0, "resid_pre"), *outputs)), project))
 
     def _read(self, runs: Sequence[Run], reading: Reading, read: Callable[[Output], T]) -> list[T]:
+        self._requests += 1
         results = {}
         outputs = self._engine(runs, reading)
         for output in Progress(outputs, total=len(runs), desc=self._label, unit="run"):
@@ -154,6 +173,10 @@ class Runner:
             if self._sampled:
                 self._sample(runs, reading, output)
         return [results[index] for index in range(len(runs))]
+
+    def _note_ties(self, place: object, logits: np.ndarray, tokens: Sequence[int] | None) -> None:
+        for pair, winner in near_ties(logits, tokens, self._noise).items():
+            self.ties[f"request {self._requests}, run {place}, tokens {pair}"] = winner
 
     def _sample(self, runs: Sequence[Run], reading: Reading, output: Output) -> None:
         run = runs[output.index]

@@ -1,13 +1,15 @@
 """The pytest side. The root conftest.py loads it, and it wakes only for runs that reach claims/."""
 
 import os
+import re
 
-import psutil
 import pytest
 
 from ..errors import InputError
-from ..inference.devices import Device, choose_device, free_host_memory
+from ..inference.devices import Device, choose_device
 from ..progress import Progress
+from ..verdicts.baseline import Baseline
+from ..versions import check_transformer_lens
 from . import hookspecs
 from .collection import Collection
 from .controller import Controller
@@ -15,12 +17,11 @@ from .lab import Lab
 from .options import Settings, pytest_addoption
 from .suite import Suite, reaches_claims
 from .worker import Worker
+from .workers import worker_count
 
 __all__ = ["pytest_addoption"]
 
 LISTING_OPTIONS = ("collectonly", "showfixtures", "show_fixtures_per_test")
-WORKER_MEMORY = 4e9  # GPT-2 Small, processed, and six SAEs
-MOST_WORKERS = 4  # each loads its own model, and there are only a few experiments to share out
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -32,11 +33,23 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 @pytest.hookimpl(optionalhook=True)
-def pytest_xdist_auto_num_workers() -> int | None:
+def pytest_xdist_auto_num_workers(config: pytest.Config) -> int | None:
     if "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ:
         return None
-    room = int(free_host_memory() / WORKER_MEMORY)
-    return max(1, min(psutil.cpu_count() or 1, room, MOST_WORKERS))
+    option = config.option
+    if not reaches_claims(config):
+        return worker_count(Device("cpu"), heavy=False, narrowed=False)
+    if _only_lists(config):
+        return 0
+    try:
+        device = choose_device(option.device)
+    except InputError:
+        return 0  # it is refused in words when the session starts
+    heavy = bool(device.gpu) if option.heavy is None else option.heavy
+    # A claim's id, a topic's id or one file: their claims share their experiments.
+    by_id = re.fullmatch(r"\w+\.[\w.-]+", option.keyword)
+    one_file = len(config.args) == 1 and ".py" in config.args[0]
+    return worker_count(device, heavy=heavy, narrowed=bool(by_id or one_file))
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -49,18 +62,25 @@ def pytest_sessionstart(session: pytest.Session) -> None:
             raise pytest.UsageError(str(error)) from None
 
 
+def _only_lists(config: pytest.Config) -> bool:
+    return any(config.getoption(option) for option in LISTING_OPTIONS)
+
+
 def _start(config: pytest.Config) -> None:
     suite = Suite.load(config.rootpath, config.hook.pytest_claim_inputs())
     config.pluginmanager.register(Collection(config, suite))
-    if any(config.getoption(option) for option in LISTING_OPTIONS):
+    if _only_lists(config):
         return
 
-    if worker := getattr(config, "workerinput", None):
-        settings = Settings.parse(config, suite.resources, Device(**worker["claimsuite_device"]))
-    else:
-        device = choose_device(config.getoption("device"))
-        settings = Settings.parse(config, suite.resources, device)
-        config.pluginmanager.register(Controller(config, suite, settings))
-    lab = Lab(suite.resources, settings, workers=worker["workercount"] if worker else 1)
-    config.pluginmanager.register(Worker(suite, settings, lab))
+    check_transformer_lens()
+    worker = getattr(config, "workerinput", None)
+    device = (
+        Device(**worker["claimsuite_device"]) if worker else choose_device(config.option.device)
+    )
+    settings = Settings.parse(config, suite.resources, device)
+    baseline = Baseline.read(settings.baseline)
+    if not worker:
+        config.pluginmanager.register(Controller(config, suite, settings, baseline))
+    lab = Lab(suite, settings, workers=worker["workercount"] if worker else 1)
+    config.pluginmanager.register(Worker(suite, settings, lab, baseline))
     config.add_cleanup(Progress.attach_to_terminal())

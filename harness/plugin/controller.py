@@ -9,19 +9,28 @@ import pytest
 
 from ..errors import InputError
 from ..report.files import prepare_folder, write_report
+from ..verdicts.accepting import update_baseline
+from ..verdicts.baseline import Baseline
+from ..verdicts.diagnosis import diagnose
 from ..verdicts.judge import errored, not_run
 from ..verdicts.record import ClaimResult, PaperRecord, Record, RunRecord
+from ..verdicts.storage import check_writable
 from . import terminal
 from .collection import CLAIM_TEST, ClaimTest
 from .environment import describe_environment
 from .evidence import Evidence, Message
-from .options import Settings
+from .options import Settings, accept_command
 from .suite import Suite
 
 
 class Controller:
-    def __init__(self, config: pytest.Config, suite: Suite, settings: Settings) -> None:
+    def __init__(
+        self, config: pytest.Config, suite: Suite, settings: Settings, baseline: Baseline
+    ) -> None:
         prepare_folder(settings.report_dir)
+        if settings.update_baseline:
+            check_writable("baseline", settings.baseline.parent, [settings.baseline.name])
+        self._baseline = baseline
         self._config = config
         self._suite = suite
         self._settings = settings
@@ -73,20 +82,37 @@ class Controller:
         green = False
         if self._results:
             record = self._record()
+            record.diagnosis = diagnose(record, self._baseline)
+            self._summary = self._update_baseline(record) if self._settings.update_baseline else []
             try:
                 write_report(record, self._settings.report_dir)
-                self._summary = terminal.closing(record, self._settings.report_dir)
-                green = not record.problems
+                self._summary += terminal.closing(record, self._settings.report_dir)
+                refused = self._settings.update_baseline and not record.baseline_updated
+                green = not record.problems and not refused
             except InputError as error:
-                self._summary = [str(error)]
+                self._summary.append(str(error))
         if not green and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)  # to come after pytest's own list of failures
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None]:
+        failed = terminalreporter.stats.get("failed", [])
+        drifted = {node for node, result in self._results.items() if result.baseline == "drifted"}
+        if failed and len(drifted) > terminal.MOST_LISTED:  # one diagnosis stands for them all
+            terminalreporter.stats["failed"] = [r for r in failed if r.nodeid not in drifted]
         yield
+        if failed:
+            terminalreporter.stats["failed"] = failed
         terminalreporter.section("verdicts")
         self._say(self._summary)
+
+    def _update_baseline(self, record: Record) -> list[str]:
+        try:
+            changes = update_baseline(record, self._settings.baseline)
+        except InputError as error:
+            return [str(error), ""]
+        record.baseline_updated = True
+        return [*changes, ""]
 
     def _say(self, lines: list[str]) -> None:
         if reporter := self._config.pluginmanager.get_plugin("terminalreporter"):
@@ -98,7 +124,9 @@ class Controller:
         results = {test.expectation.id: self._result(node) for node, test in self._selected.items()}
         claims = [results[claim_id] for claim_id in expected.claims if claim_id in results]
         used = {name for claim in claims for name in claim.rests_on}
-        run = RunRecord(status="complete", started=self._started)
+        run = RunRecord(
+            status="complete", started=self._started, accept=accept_command(self._config)
+        )
         if self._crashed or len(self._results) < len(self._selected):
             run.status = "incomplete"
         elif len(claims) < len(expected.claims):

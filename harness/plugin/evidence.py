@@ -14,10 +14,12 @@ class Evidence(BaseModel):
     tables: dict[str, list[dict[str, Any]]] = {}
     checks: dict[str, SelfCheck] = {}
     resources: dict[str, Resource] = {}
+    ties: dict[str, int] = {}
 
     def add(self, other: "Evidence") -> None:
         self.tables |= other.tables
         self.resources |= other.resources
+        self.ties |= other.ties
         # Two workers may run one experiment; a pass in one must not hide a failure in the other.
         failed = {name: check for name, check in self.checks.items() if not check.ok}
         self.checks |= other.checks | failed

@@ -2,37 +2,36 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from ..errors import NotRequested
+from ..fingerprints import Stage
 from ..inference import devices
 from ..inference.corpus import Corpus, FolderCorpus, HubCorpus
 from ..inference.runner import Runner
-from ..inference.weights import HubModel, sha256, weight_files
 from ..verdicts.record import Resource, SelfCheck
 from .evidence import Evidence, tables_of
+from .loading import Loaded, load_model
 from .memo import Memo
 from .options import Settings
 from .shelf import Shelf
-from .suite import CORPUS, Resources
-
-if TYPE_CHECKING:
-    from ..inference.model import Model
+from .suite import CORPUS, Suite
 
 T = TypeVar("T")
 
 # As a share of the largest value. Batching gives about 1e-6; a wrong edit, 1e-2 or more.
 ENGINE_TOLERANCE = 5e-5
-# Peak memory while loading and running, in multiples of the float32 weight file.
-PROCESSED_MEMORY, UNPROCESSED_MEMORY = 4.0, 1.5
 
 
 class Lab:
-    def __init__(self, resources: Resources, settings: Settings, workers: int) -> None:
-        self._resources = resources
+    """`loaded` has the source, fingerprint and self-checks of each model that has been loaded."""
+
+    def __init__(self, suite: Suite, settings: Settings, workers: int) -> None:
+        self.loaded: dict[str, Evidence] = {}
+        self._resources = suite.resources
+        self._logit_floor = suite.expected.floors["logit"]
         self._settings = settings
         self._workers = workers
         self.replicating = settings.replicating
@@ -67,10 +66,12 @@ class Lab:
     def _on_corpus(self, name: str, title: str, call: Callable[[Corpus], T]) -> tuple[T, Evidence]:
         corpus = self._corpus()
         result = call(corpus)
+        commit = corpus.commit if isinstance(corpus, HubCorpus) else None
         resource = Resource(
             source=str(self._settings.corpus or self._resources.corpus.dataset),
-            revision=corpus.commit if isinstance(corpus, HubCorpus) else None,
+            revision=commit,
             substitute=self._settings.corpus is not None,
+            fingerprint=[Stage(name="documents", text=commit or "from a folder")],
         )
         return result, Evidence(tables=tables_of(title, result), resources={name: resource})
 
@@ -82,12 +83,15 @@ class Lab:
 
     def _on_model(self, name: str, title: str, call: Callable[[Runner], T]) -> tuple[T, Evidence]:
         if self._resources.is_heavy(name):
-            model, resource = self._load(name)  # for this experiment alone
+            loaded = self._load(name)  # for this experiment alone
         else:
-            model, resource = self._once(("model", name), lambda: self._load(name))
-        runner = Runner(model, resource.engine or self._settings.engine, label=title)
+            loaded = self._once(("model", name), lambda: self._load(name))
+        runner = Runner(loaded.model, loaded.engine, title, noise=loaded.noise)
         result = call(runner)
-        evidence = Evidence(tables=tables_of(title, result), resources={name: resource})
+        evidence = Evidence(
+            tables=tables_of(title, result),
+            ties={f"{title}, {place}": winner for place, winner in runner.ties.items()},
+        )
         if runner.engine_gaps:
             gap = max(runner.engine_gaps)
             evidence.checks[title] = SelfCheck(
@@ -98,29 +102,9 @@ class Lab:
             )
         return result, evidence
 
-    def _load(self, name: str) -> tuple[Model, Resource]:
-        from ..inference.model import Model
-
-        entry, source = self._resources.models[name], self._settings.models[name]
-        device, folder = self._settings.device, self._folder(name)
-        dtype = entry.gpu_dtype if device.gpu else "float32"
-        files = weight_files(folder)
-
-        gc.collect()  # the last heavy model is full of reference cycles
-        factor = PROCESSED_MEMORY if entry.processed else UNPROCESSED_MEMORY
-        size = sum(file.stat().st_size for file in files) * (0.5 if dtype == "float16" else 1)
-        devices.require_memory(name, factor * size, device)
+    def _load(self, name: str) -> Loaded:
         self._once("threads", lambda: devices.share_threads(self._workers))
-
-        model = Model(folder, device=device.name, dtype=dtype, processed=entry.processed)
-        return model, Resource(
-            source=str(source),
-            revision=folder.name if isinstance(source, HubModel) else None,
-            substitute=source != entry.source,
-            sha256={file.name: sha256(file) for file in files},
-            dtype=dtype,
-            processed=entry.processed,
-            # In half precision the shape of a batch could decide a near-tie.
-            engine="reference" if dtype == "float16" else self._settings.engine,
-            tf32=devices.tf32_enabled(),
-        )
+        entry, folder = self._resources.models[name], self._folder(name)
+        loaded = load_model(name, entry, folder, self._settings, self._logit_floor)
+        self.loaded[name] = loaded.evidence
+        return loaded

@@ -56,6 +56,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action=argparse.BooleanOptionalAction,
         help="fail the claims that could not be run (default: on a GPU)",
     )
+    add("--baseline", metavar="FILE", help="default: expected/baseline.json")
+    add("--update-baseline", action="store_true", help="accept this run's figures as the baseline")
     add("--engine", choices=ENGINES, default="batched", help="default: batched")
 
 
@@ -64,6 +66,8 @@ class Settings:
     device: Device
     engine: str
     report_dir: Path
+    baseline: Path
+    update_baseline: bool
     models: dict[str, Path | HubModel]
     corpus: Path | None
     sae: Release
@@ -89,6 +93,8 @@ class Settings:
             device=device,
             engine=option.engine,
             report_dir=Path(report_dir).expanduser().resolve(),
+            baseline=_baseline_file(option, config.rootpath),
+            update_baseline=option.update_baseline,
             models={name: entry.source for name, entry in resources.models.items()} | replaced,
             corpus=corpus,
             sae=sae,
@@ -108,6 +114,30 @@ class Settings:
         program = ["claimsuite", "run", "-n0"] if INSTALLED else ["pytest", "claims/"]
         options = [*self.rerun_options, *(["--heavy"] if heavy else [])]
         return shlex.join([*program, "-k", claim_id, *options])
+
+
+def accept_command(config: pytest.Config) -> str:
+    """The run's own selection and options again, with --update-baseline."""
+    option = config.option
+    words = ["claimsuite", "run"] if INSTALLED else ["pytest", *config.args, "-n", "auto"]
+    words += ["-k", option.keyword] if option.keyword else []
+    words += ["-m", option.markexpr] if option.markexpr else []
+    words += _rerun_options(option)
+    words += [] if option.heavy is None else ["--heavy" if option.heavy else "--no-heavy"]
+    words += ["--baseline=baseline.json"] if INSTALLED and not option.baseline else []
+    return shlex.join([*words, "--update-baseline"])
+
+
+def _baseline_file(option: argparse.Namespace, root: Path) -> Path:
+    if option.baseline is None:
+        if INSTALLED and option.update_baseline:
+            raise InputError("--update-baseline needs --baseline=FILE outside a checkout")
+        return root / "expected" / "baseline.json"
+    path = Path(option.baseline).expanduser().resolve()
+    # A mistyped name must not pass for a baseline from which nothing has drifted.
+    if not path.exists() and not option.update_baseline:
+        raise InputError(f"--baseline={option.baseline}: no such file; --update-baseline makes it")
+    return path
 
 
 def _replaced_models(values: list[str], resources: Resources) -> dict[str, Path | HubModel]:
@@ -148,7 +178,7 @@ def _corpus_folder(value: str) -> Path:
 def _rerun_options(option: argparse.Namespace) -> tuple[str, ...]:
     """The options that bear on what a claim measures."""
     options = [f"--model={value}" for value in option.model]
-    for name in ("corpus", "sae-dir", "sae-release"):
+    for name in ("corpus", "sae-dir", "sae-release", "baseline"):
         if value := getattr(option, name.replace("-", "_")):
             options.append(f"--{name}={value}")
     if option.device != "auto":

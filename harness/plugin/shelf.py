@@ -31,19 +31,21 @@ class Shelf:
 
     def _load(self, layer: int) -> tuple[Dictionary, Evidence]:
         from ..inference.dictionary import Dictionary
+        from ..inference.probes import sae_stages
 
         listing = self._release.listing(layer)
         folder, commit = self._fetch(listing)
         check_safetensors(folder / WEIGHTS)
         size = sum((folder / name).stat().st_size for name in FILES)
         require_memory(f"the SAE at {listing.site}", LOADING_MEMORY * size, self._device)
+        dictionary = Dictionary(listing, folder, self._device.name)
         resource = Resource(
             source=str(self._release.folder or listing.repo),
             revision=commit,
             substitute=self._release.folder is not None,
             sha256={f"{listing.path}/{name}": sha256(folder / name) for name in FILES},
+            fingerprint=sae_stages(dictionary),
         )
-        dictionary = Dictionary(listing, folder, self._device.name)
         return dictionary, Evidence(resources={f"sae L{layer}": resource})
 
     def _fetch(self, listing: Listing) -> tuple[Path, str | None]:

@@ -6,12 +6,14 @@ from pathlib import Path
 from tabulate import tabulate
 
 from ..inference.weights import HubModel
-from ..report import summary
+from ..report import drift, summary
 from ..report.files import HTML
 from ..verdicts.record import Record
 from .collection import ClaimTest
 from .options import Settings
 from .suite import CORPUS, SAE, Resources
+
+MOST_LISTED = 5
 
 
 def opening(tests: Iterable[ClaimTest], resources: Resources, settings: Settings) -> list[str]:
@@ -48,4 +50,18 @@ def closing(record: Record, report_dir: Path) -> list[str]:
         lines += ["", replication]
     if notices := [*summary.unrun(record), *summary.caveats(record), *record.problems]:
         lines += ["", *notices]
+    if headline := drift.headline(record):
+        lines += ["", headline]
+    if (moves := drift.moves(record)) and not record.baseline_updated:
+        lines += [
+            "",
+            *tabulate(
+                moves[:MOST_LISTED], "keys", disable_numparse=True, maxcolwidths=40
+            ).splitlines(),
+        ]
+        lines += [f"and {len(moves) - MOST_LISTED} more, in the report"] * (
+            len(moves) > MOST_LISTED
+        )
+    if standing := drift.standing(record):
+        lines += ["", *standing]
     return [*lines, "", f"Report: {report_dir / HTML}"]

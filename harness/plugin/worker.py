@@ -5,12 +5,15 @@ from collections.abc import Generator
 import pytest
 
 from ..errors import InputError, NotApplicable, NotRequested, Unavailable, first_line
+from ..verdicts.baseline import Baseline
+from ..verdicts.drift import against_baseline
 from ..verdicts.inputs import InputSet
 from ..verdicts.judge import errored, judge, judge_replication, not_run
 from ..verdicts.record import ClaimResult
+from ..verdicts.wording import describe_move
 from .claim import Claim
 from .collection import CLAIM_TEST, ClaimTest
-from .evidence import Message
+from .evidence import Evidence, Message
 from .lab import Lab
 from .options import Settings
 from .suite import SAE, Suite
@@ -19,10 +22,11 @@ CLAIM = pytest.StashKey[Claim]()
 
 
 class Worker:
-    def __init__(self, suite: Suite, settings: Settings, lab: Lab) -> None:
+    def __init__(self, suite: Suite, settings: Settings, lab: Lab, baseline: Baseline) -> None:
         self._suite = suite
         self._settings = settings
         self._lab = lab
+        self._baseline = baseline
 
     @pytest.fixture
     def claim(self, request: pytest.FixtureRequest) -> Claim:
@@ -66,7 +70,7 @@ class Worker:
         claim = item.stash.get(CLAIM, Claim(self._lab, test.needs))
         error = call.excinfo.value if call.excinfo else None
         result = self._result(test, claim, error)
-        result.tables, result.exhibits = sorted(claim.evidence.tables), claim.exhibits
+        result = self._with_evidence(result, test, claim)
 
         # One JSON string, since xdist can send little else.
         vars(report)["claimsuite"] = Message(
@@ -91,6 +95,21 @@ class Worker:
             return judge_replication(expected, claim.measured, self._settings.sae.name)
         return judge(expected, claim.measured, claim.alternatives)
 
+    def _with_evidence(self, result: ClaimResult, test: ClaimTest, claim: Claim) -> ClaimResult:
+        evidence = claim.evidence
+        # Also for a claim that broke: its model's fingerprint may tell why.
+        for name in test.needs if result.verdict != "not_run" else ():
+            evidence.add(self._lab.loaded.get(name, Evidence()))
+        result.tables, result.exhibits = sorted(evidence.tables), claim.exhibits
+        result.ties = evidence.ties
+        result.resources = sorted(
+            evidence.resources, key=lambda name: (name not in test.needs, name)
+        )
+        result = against_baseline(result, self._baseline, evidence.resources)
+        if result.baseline == "drifted" and not self._settings.update_baseline:
+            result.outcome = "failed"
+        return result
+
     def _set_outcome(
         self,
         item: pytest.Item,
@@ -106,7 +125,9 @@ class Worker:
             report.sections.append(("Re-run", rerun))
         elif result.outcome == "failed":
             report.outcome = "failed"
-            report.longrepr = f"{reason}\n\n{result.id}: {result.verdict}\nRe-run: {rerun}"
+            lines = [*reason.splitlines(), *map(describe_move, result.moved)]
+            status = result.verdict + (", drifted" if result.baseline == "drifted" else "")
+            report.longrepr = "\n".join([*lines, "", f"{result.id}: {status}", f"Re-run: {rerun}"])
         elif result.outcome == "skipped":
             report.outcome = "skipped"
             report.longrepr = (str(item.path), (item.location[1] or 0) + 1, reason)

@@ -1,23 +1,13 @@
 """Fills the templates. Both formats escape everything that they are given."""
 
-import re
 from collections import defaultdict
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from tabulate import tabulate
 
 from .. import SUITE_ROOT
 from ..verdicts.record import ClaimResult, Record
-from . import summary, tables
-
-# An underscore inside a word, and a list marker that does not start the text, are plain already.
-_MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>|&~#$]|(?<![^\W_])_|_(?![^\W_])|^[-+](?=[-\s]|$)")
-_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?=\s|$)")
-
-
-class _Markdown(str):
-    """Text that is Markdown already."""
+from . import drift, markdown, summary, tables
 
 
 def render_html(record: Record) -> str:
@@ -25,8 +15,8 @@ def render_html(record: Record) -> str:
 
 
 def render_markdown(record: Record) -> str:
-    environment = _environment(finalize=_escape)
-    environment.filters |= {"table": _table, "code": _code}
+    environment = _environment(finalize=markdown.escape)
+    environment.filters |= {"table": markdown.table, "code": markdown.code}
     return _render("report.md.jinja", record, environment)
 
 
@@ -46,26 +36,5 @@ def _render(template: str, record: Record, environment: Environment) -> str:
     for claim in record.claims:
         papers[record.papers[claim.paper].title][claim.topic].append(claim)
     return environment.get_template(template).render(
-        record=record, papers=papers, summary=summary, tables=tables
+        record=record, papers=papers, drift=drift, summary=summary, tables=tables
     )
-
-
-def _escape(value: object) -> str:
-    if isinstance(value, _Markdown):
-        return value
-    text = _MARKDOWN_SYNTAX.sub(r"\\\g<0>", " ".join(str(value).split()))
-    return _LIST_NUMBER.sub(r"\1\\\2", text)
-
-
-def _table(rows: tables.Rows) -> _Markdown:
-    escaped = [{heading: _escape(cell) for heading, cell in row.items()} for row in rows]
-    padded = tabulate(escaped, headers="keys", tablefmt="github", disable_numparse=True)
-    # Unpadded, one changed figure is one changed line in the committed report.
-    head, rule, *body = re.sub(" +", " ", padded).splitlines()
-    return _Markdown("\n".join([head, re.sub("-+", "---", rule), *body]))
-
-
-def _code(text: str) -> _Markdown:
-    text = " ".join(text.splitlines())
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    return _Markdown(f"{fence} {text} {fence}" if "`" in text else f"`{text}`")

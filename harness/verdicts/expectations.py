@@ -69,6 +69,8 @@ def load_expectations(folder: Path, inputs: Mapping[str, InputRecord]) -> Expect
     papers_file, noise_file = folder / "papers.toml", folder / "noise.toml"
     papers = load(dict[Slug, Paper], papers_file)
     floors = {unit: noise.floor for unit, noise in load(dict[str, NoiseFloor], noise_file).items()}
+    if "logit" not in floors:
+        raise InputError(f"{noise_file}: logit: missing")
     topics = {
         folder / name / f"{topic}.toml": (name, f"{paper.prefix}.{topic}", heading)
         for name, paper in papers.items()

@@ -27,6 +27,8 @@ from ..printed import Printed
 from .record import Comparison
 
 WHOLE_UNITS = ("count", "rank")
+# Far below any step in a share or a depth, and enough for an order or a trend of logits.
+UNITLESS_NOISE = 5e-4
 _BOUNDS = {
     "above": operator.gt,
     "at_least": operator.ge,
@@ -46,24 +48,11 @@ class Rank:
 
 class Figure(Table):
     label: Text | None = None
+    unit: Text | None = None
     rests_on: tuple[Text, ...] | None = None
     fitted: Text | None = None
     why: Text | None = None
     discrepancy: Text | None = None
-
-    @abstractmethod
-    def compare(self, measured: Any) -> Comparison:
-        """Raises TypeError or ValueError if `measured` is no measurement of this kind."""
-
-
-class NumberFigure(Figure):
-    unit: Text | None = None
-    published: Text | None = None
-    tolerance: Any = None
-    above: Any = None
-    at_least: Any = None
-    below: Any = None
-    at_most: Any = None
     _floor: Decimal = Decimal(0)
 
     @field_validator("unit")
@@ -74,6 +63,27 @@ class NumberFigure(Figure):
             raise ValueError(f'unknown unit "{unit}"; the units are {", ".join(units)}')
         return unit
 
+    def model_post_init(self, context: Any) -> None:
+        self._floor = Decimal(str((context or {}).get("floors", {}).get(self.unit, 0)))
+
+    @property
+    def noise(self) -> float:
+        """How far it may move from its baseline."""
+        return float(self._floor) if self.unit else UNITLESS_NOISE
+
+    @abstractmethod
+    def compare(self, measured: Any) -> Comparison:
+        """Raises TypeError or ValueError if `measured` is no measurement of this kind."""
+
+
+class NumberFigure(Figure):
+    published: Text | None = None
+    tolerance: Any = None
+    above: Any = None
+    at_least: Any = None
+    below: Any = None
+    at_most: Any = None
+
     @field_validator("published", "tolerance", *_BOUNDS)
     @classmethod
     def _is_a_number(cls, number: object, info: ValidationInfo) -> object:
@@ -81,8 +91,7 @@ class NumberFigure(Figure):
         return number
 
     @model_validator(mode="after")
-    def _is_coherent(self, info: ValidationInfo) -> Self:
-        self._floor = Decimal(str((info.context or {}).get("floors", {}).get(self.unit, 0)))
+    def _is_coherent(self) -> Self:
         numbers = self._numbers()
         if not numbers.keys() - {"tolerance"}:
             raise ValueError("needs one of published, a bound, set, text, order or trend")

@@ -101,6 +101,7 @@ def _figure_result(claim: Expectation, name: str, comparison: Comparison) -> Fig
         **dict(comparison),
         name=name,
         label=figure.label or name.replace("_", " "),
+        noise=figure.noise,
         rests_on=list(rests_on),
         assumed=[name for name in rests_on if name in claim.assumed_inputs],
         fitted=figure.fitted,

@@ -1,13 +1,13 @@
 """The run record, results.json: the only source of every report."""
 
-import json
+import math
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from ..datafiles import read_text
-from ..errors import InputError
+from ..fingerprints import Stage
+from .storage import read_stored
 
 FORMAT = 1
 
@@ -31,10 +31,20 @@ class Comparison(BaseModel):
     ok: bool
     direction_held: bool | None = None
 
+    @property
+    def value(self) -> Measured:
+        """The measurement, with a percentage as a fraction."""
+        if self.percent and isinstance(self.measured, int | float):
+            return self.measured / 100
+        return self.measured
+
 
 class FigureResult(Comparison):
+    """`noise` is how far its `value` may move without drifting."""
+
     name: str
     label: str
+    noise: float
     rests_on: list[str]
     assumed: list[str]
     fitted: str | None
@@ -49,7 +59,31 @@ class Trial(BaseModel):
     figures: list[FigureResult]
 
 
+class Move(BaseModel):
+    """A figure that is not what the baseline has."""
+
+    label: str
+    old: Measured
+    new: Measured
+
+    @property
+    def size(self) -> float:
+        old, new = _numbers(self.old), _numbers(self.new)
+        if not old or len(old) != len(new):
+            return math.inf
+        return max(abs(one - other) for one, other in zip(old, new, strict=True))
+
+
+def _numbers(value: Measured) -> list[float]:
+    parts = (
+        value.values() if isinstance(value, dict) else value if isinstance(value, list) else [value]
+    )
+    return [part for part in parts if isinstance(part, int | float)]
+
+
 class ClaimResult(BaseModel):
+    """`moved` beside an `unchanged` baseline means that one of `ties` went the other way."""
+
     id: str
     verdict: Verdict
     outcome: Outcome
@@ -67,7 +101,10 @@ class ClaimResult(BaseModel):
     alternatives: dict[str, Trial] = {}
     replication: Trial | None = None
     exhibits: dict[str, list[dict[str, Any]]] = {}
+    moved: list[Move] = []
+    ties: dict[str, int] = {}
     needs: list[str] = []
+    resources: list[str] = []
     tables: list[str] = []
     rerun: str = ""
 
@@ -89,6 +126,7 @@ class Resource(BaseModel):
     processed: bool | None = None
     engine: str | None = None
     tf32: bool | None = None
+    fingerprint: list[Stage] = []
 
 
 class Environment(BaseModel):
@@ -119,10 +157,19 @@ class PaperRecord(BaseModel):
 
 
 class RunRecord(BaseModel):
-    """`partial`: some claims were not selected. `incomplete`: the run was cut short."""
+    """`partial`: some claims were not selected. `incomplete`: the run was cut short.
+
+    `accept` is the command that makes its figures the baseline.
+    """
 
     status: Literal["complete", "partial", "incomplete"]
     started: str
+    accept: str
+
+
+class Diagnosis(BaseModel):
+    first_differences: list[str]
+    changes: list[str]
 
 
 class Record(BaseModel):
@@ -134,6 +181,16 @@ class Record(BaseModel):
     claims: list[ClaimResult]
     inputs: dict[str, InputRecord]
     tables: dict[str, list[dict[str, Any]]]
+    diagnosis: Diagnosis | None = None
+    baseline_updated: bool = False
+
+    @property
+    def measured(self) -> list[ClaimResult]:
+        return [claim for claim in self.claims if claim.figures]
+
+    @property
+    def drifted(self) -> list[ClaimResult]:
+        return [claim for claim in self.claims if claim.baseline == "drifted"]
 
     @property
     def problems(self) -> list[str]:
@@ -153,18 +210,4 @@ class Record(BaseModel):
 
 
 def read_record(path: Path) -> Record:
-    try:
-        data = json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}: not valid JSON: {error}") from error
-    version = data.get("format") if isinstance(data, dict) else None
-    if not isinstance(version, int):
-        raise InputError(f"{path}: not a claimsuite record: it has no format number")
-    if version > FORMAT:
-        raise InputError(f"{path}: format {version} is newer than this claimsuite; upgrade it")
-    try:
-        return Record.model_validate(data)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        key = ".".join(map(str, problem["loc"]))
-        raise InputError(f"{path}: {key}: {problem['msg']}") from error
+    return read_stored(Record, path)

@@ -3,7 +3,9 @@
 import json
 from decimal import Decimal
 
-from .record import FigureResult
+from .record import FigureResult, Measured, Move
+
+MOVE_DIGITS = 6
 
 
 def show_number(number: float | None, digits: int = 4) -> str:
@@ -14,23 +16,29 @@ def show_number(number: float | None, digits: int = 4) -> str:
     return format(Decimal(f"{number:.{digits}g}"), "f")
 
 
-def show_measured(figure: FigureResult) -> str:
-    match figure.measured:
+def show_value(value: Measured, digits: int = 4) -> str:
+    match value:
         case None | []:
             return "none"
         case str(text):
             # A token can be a line break or a bare space, which would show as nothing.
             return text if text.isprintable() and text.strip() else json.dumps(text)
         case dict(values):
-            return ", ".join(f"{name} {show_number(value)}" for name, value in values.items())
+            return ", ".join(f"{name} {show_number(v, digits)}" for name, v in values.items())
         case list(values):
-            return ", ".join(v if isinstance(v, str) else show_number(v) for v in values)
+            return ", ".join(show_value(item, digits) for item in values)
         case number:
-            printed_digits = len("".join(filter(str.isdigit, figure.published or "")).lstrip("0"))
-            text = show_number(number, max(4, printed_digits)) + _suffix(figure)
-            if figure.interval and figure.interval[0] != figure.interval[1]:
-                text += " ({} to {} within noise)".format(*figure.interval)
-            return text
+            return show_number(number, digits)
+
+
+def show_measured(figure: FigureResult) -> str:
+    if not isinstance(figure.measured, int | float):
+        return show_value(figure.measured)
+    printed_digits = len("".join(filter(str.isdigit, figure.published or "")).lstrip("0"))
+    text = show_number(figure.measured, max(4, printed_digits)) + _suffix(figure)
+    if figure.interval and figure.interval[0] != figure.interval[1]:
+        text += " ({} to {} within noise)".format(*figure.interval)
+    return text
 
 
 def show_difference(figure: FigureResult) -> str:
@@ -55,6 +63,15 @@ def describe(figure: FigureResult) -> str:
     if figure.condition:
         parts.append(f"expected {figure.condition}")
     return f"{figure.label}: {', '.join(parts)}"
+
+
+def describe_move(move: Move) -> str:
+    old, new = (show_value(value, MOVE_DIGITS) for value in (move.old, move.new))
+    return f"{move.label}: measured {new}, baseline {old}"
+
+
+def claims(count: int) -> str:
+    return f"{count} claim{'s' * (count != 1)}"
 
 
 def _suffix(figure: FigureResult) -> str:

@@ -1,0 +1,96 @@
+"""The scans that benchmarks/speed.py times: each as researchers write it, and on the runner."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors.torch import save_file
+from torch import Tensor
+
+from harness.inference import patching
+from harness.inference.dictionary import Dictionary
+from harness.inference.engines import Run
+from harness.inference.interventions import ScaleFeatures
+from harness.inference.model import Model
+from harness.inference.releases import WEIGHTS, Listing
+from harness.inference.runner import Runner
+from harness.inference.sites import Site
+
+PROMPT = "The capital of France is Paris. The capital of India is"
+OTHER = "The capital of France is Paris. The capital of Japan is"
+WORDS = ("New", "Mumbai")
+SAE_WIDTH = 24_576
+
+
+@dataclass(frozen=True)
+class Scan:
+    """Either way gives the logits of `WORDS`, a row for each edit."""
+
+    loop: Callable[[], np.ndarray]
+    batched: Callable[[], np.ndarray]
+
+
+def head_scan(model: Model) -> Scan:
+    def loop() -> np.ndarray:
+        _, cache = model._bridge.run_with_cache(OTHER, names_filter=lambda n: n.endswith("hook_z"))
+
+        def patch(z: Tensor, hook: Any, part: patching.Component) -> Tensor:
+            z[:, :, part.head] = cache[str(part.site)][:, :, part.head]
+            return z
+
+        return _loop(model, [(p.site, partial(patch, part=p)) for p in patching.heads(model)])
+
+    def batched() -> np.ndarray:
+        runner = Runner(model, sampled=False)
+        return _ask(runner, patching.patched_runs(runner, OTHER, PROMPT, patching.heads(model)))
+
+    return Scan(loop, batched)
+
+
+def feature_scan(model: Model, dictionary: Dictionary, edits: int) -> Scan:
+    """Removes features that are active at the last position, so that no edit can be skipped."""
+    stream = Runner(model).residuals([Run(PROMPT)], dictionary.site)
+    features = np.flatnonzero(dictionary.activations(stream)[0])[:edits].tolist()
+    sae = dictionary._sae
+
+    def remove(stream: Tensor, hook: Any, feature: int) -> Tensor:
+        stream[:, -1] -= sae.encode(stream[:, -1])[:, feature] * sae.W_dec[feature]
+        return stream
+
+    def batched() -> np.ndarray:
+        dictionary._encoded = None  # or a repeat would be spared the encoding
+        runs = [Run(PROMPT, (ScaleFeatures(dictionary, (feature,)),)) for feature in features]
+        return _ask(Runner(model, sampled=False), runs)
+
+    hooks = [(dictionary.site, partial(remove, feature=feature)) for feature in features]
+    return Scan(partial(_loop, model, hooks), batched)
+
+
+def random_dictionary(model: Model, layer: int, folder: Path) -> Dictionary:
+    """Of the released SAEs' size. Its values do not bear on the time."""
+    site, seeded = Site(layer, "resid_pre"), torch.Generator().manual_seed(layer)
+    rows = torch.randn(SAE_WIDTH, model.d_model, generator=seeded) / model.d_model**0.5
+    weights = {"W_enc": rows.T.contiguous(), "b_enc": torch.zeros(SAE_WIDTH), "W_dec": rows}
+    save_file(weights | {"b_dec": torch.zeros(model.d_model)}, folder / WEIGHTS)
+    config = {"hook_point": str(site), "d_in": model.d_model, "d_sae": SAE_WIDTH}
+    (folder / "cfg.json").write_text(json.dumps(config | {"dtype": "float32"}))
+    return Dictionary(Listing("random/sae", site, "", ""), folder, model.device)
+
+
+def _loop(model: Model, hooks: list[tuple[Site, Any]]) -> np.ndarray:
+    prompt, tokens = model._bridge.to_tokens(PROMPT), [model.first_token(w) for w in WORDS]
+    with torch.no_grad():
+        rows = [
+            model._bridge.run_with_hooks(prompt, fwd_hooks=[(str(site), hook)])[0, -1, tokens]
+            for site, hook in hooks
+        ]
+    return torch.stack(rows).cpu().numpy()
+
+
+def _ask(runner: Runner, runs: list[Run]) -> np.ndarray:
+    return runner.logits(runs, [[runner.model.first_token(word) for word in WORDS]] * len(runs))

@@ -1,0 +1,145 @@
+"""Fixed prompts, put through each stage of a model: its fingerprint, and two self-checks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from ..fingerprints import Stage
+from .arrays import to_numpy
+from .engines import Run
+from .interventions import AddVector, CutEdges, Intervention, Patch, ProjectOut, ScaleHead
+from .model import Model
+from .runner import Runner
+from .sites import Positions, Site
+
+if TYPE_CHECKING:
+    from .dictionary import Dictionary
+
+# Changing anything here moves every fingerprint in every user's baseline.
+PROMPTS = ("When Mary and John went to", "The old bridge was made of")
+WORDS = ("Mary", "stone", "São Paulo", "1,516", "the")
+SKETCH_SIZE = 3
+WEIGHT_TOLERANCE = 1e-5
+SAE_TOLERANCE = 1e-4  # as a share of the largest value
+
+
+@dataclass(frozen=True)
+class Plain:
+    """What transformers alone makes of a model's files, on the CPU in float32."""
+
+    weight_sums: list[float]
+    log_probs: np.ndarray
+    bos: int
+
+    @classmethod
+    @torch.no_grad()
+    def load(cls, folder: Path) -> Plain:
+        model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+        tokenizer = AutoTokenizer.from_pretrained(folder)
+        bos = tokenizer.bos_token_id
+        tokens = [[bos, *tokenizer.encode(text, add_special_tokens=False)] for text in PROMPTS]
+        logits = model(torch.tensor(tokens), logits_to_keep=1).logits[:, -1]
+        body = model.transformer
+        sums = [_total(part.parameters()) for part in (body.wte, body.wpe, *body.h, body.ln_f)]
+        return cls(sums, to_numpy(logits.double().log_softmax(-1)), bos)
+
+    def gap(self, runner: Runner) -> float:
+        """The largest difference from TransformerLens in any log-probability."""
+        logits = torch.tensor(runner.logits([Run(text) for text in PROMPTS]))
+        return float(np.abs(to_numpy(logits.log_softmax(-1)) - self.log_probs).max())
+
+
+def model_stages(runner: Runner, plain: Plain, noise: float) -> list[Stage]:
+    """In the order in which each stage feeds the next."""
+    model, runs = runner.model, [Run(text) for text in PROMPTS]
+    prompts = [model.prompt_tokens(text) for text in PROMPTS]
+    words = [model.word_tokens(word) for word in WORDS]
+    leading = prompts[0].count(plain.bos)
+    scored = [[tokens[0] for tokens in words]] * len(runs)
+    checkpoints = {"embedding": Site(0, "resid_pre")} | {
+        f"residual stream after block {layer}": Site(layer, "resid_post")
+        for layer in range(model.n_layers)
+    }
+    streams = cache(lambda: runner.activations(runs, tuple(checkpoints.values())))
+
+    def stream_at(site: Site) -> np.ndarray:
+        return _sketch([found[site][-1] for found in streams()])
+
+    def logits_after(edit: Intervention) -> np.ndarray:
+        return runner.logits([Run(text, (edit,)) for text in PROMPTS], scored).ravel()
+
+    on_the_model: dict[str, Callable[[], np.ndarray]] = {
+        **{name: partial(stream_at, site) for name, site in checkpoints.items()},
+        "logits": lambda: _sketch(runner.logits(runs)),
+        "logit lens": lambda: runner.lens(runs, scored)[0, :, 0],
+        **{name: partial(logits_after, edit) for name, edit in _edits(model).items()},
+    }
+    return [
+        Stage(name="weight files", values=plain.weight_sums, tolerance=WEIGHT_TOLERANCE),
+        Stage(
+            name="tokens",
+            text={0: "no BOS", 1: "one BOS"}.get(leading, f"BOS {leading} times"),
+            values=[token for tokens in (*prompts, *words) for token in tokens],
+        ),
+        Stage.measure("processed weights", model.weight_sample, WEIGHT_TOLERANCE),
+        *(Stage.measure(name, values, noise) for name, values in on_the_model.items()),
+    ]
+
+
+def _edits(model: Model) -> dict[str, Intervention]:
+    layer, vector = model.n_layers * 2 // 3, _directions(model.d_model)[0] * 30
+    z = np.ones((model.n_heads, model.d_model // model.n_heads))
+    return {
+        "adding a vector": AddVector(Site(layer, "resid_post"), vector),
+        "adding a vector inside a block": AddVector(Site(layer, "resid_mid"), vector),
+        "projecting out a vector": ProjectOut(Site(layer, "resid_pre"), vector),
+        "scaling a head": ScaleHead(layer, 0),
+        "patching a head": Patch(Site(layer, "z"), z[None], 0, Positions.LAST),
+        "patching an MLP": Patch(Site(layer, "mlp_out"), vector[None], None, Positions.LAST),
+        "cutting an attention edge": CutEdges(layer, 0, (0,)),
+        "zeroing an attention weight": CutEdges(layer, 0, (0,), renormalise=False),
+    }
+
+
+def sae_stages(dictionary: Dictionary) -> list[Stage]:
+    """On made-up residuals of a usual length, so that a fault of the model's is not blamed here."""
+    stream = _directions(dictionary.d_model) * 150
+    activations = dictionary.activations(stream)
+    busiest = np.argsort(-activations[0], kind="stable")[:SKETCH_SIZE].tolist()
+    removed = dictionary.contribution(dictionary.as_input(stream), busiest)
+
+    def stage(name: str, values: np.ndarray) -> Stage:
+        tolerance = SAE_TOLERANCE * max(1, np.abs(values).max())
+        return Stage(name=name, values=values.tolist(), tolerance=tolerance)
+
+    sums = [_total([weights]) for weights in dictionary.weights]
+    return [
+        Stage(name="SAE config", text=dictionary.settings),
+        stage("SAE weights", np.array(sums)),
+        stage("SAE activations", activations.sum(axis=1)),
+        stage("SAE reconstruction", _sketch(dictionary.reconstruction(stream))),
+        stage("scaling SAE features", _sketch(to_numpy(removed))),
+    ]
+
+
+def _total(tensors: Iterable[torch.Tensor]) -> float:
+    return sum(float(tensor.detach().cpu().numpy().sum(dtype=np.float64)) for tensor in tensors)
+
+
+def _directions(size: int) -> np.ndarray:
+    """Unit vectors that look random, but depend on no library's random numbers."""
+    waves = np.cos(np.arange(1, SKETCH_SIZE + 1)[:, None] * np.arange(size) ** 2)
+    return np.asarray(waves / np.linalg.norm(waves, axis=1, keepdims=True))
+
+
+def _sketch(rows: Iterable[np.ndarray]) -> np.ndarray:
+    """Each row's mean and a few projections, which are about as noisy as one of its entries."""
+    return np.concatenate([[row.mean(), *_directions(len(row)) @ row] for row in rows])
