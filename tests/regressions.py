@@ -76,7 +76,7 @@ def topk_read_as_relu():
     def load(real, *args, converter, **options):
         def as_relu(**given):
             config, weights, sparsity = converter(**given)
-            return config | {"architecture": "standard"}, weights, sparsity
+            return config | {"architecture": "standard", "activation_fn": "relu"}, weights, sparsity
 
         return real(*args, converter=as_relu, **options)
 

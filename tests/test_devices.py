@@ -63,7 +63,9 @@ def test_gpu_memory_is_checked(monkeypatch):
 def settings(suite, tmp_path):
     def parse(device, **given):
         defaults = dict.fromkeys(["corpus", "heavy", "require_all", "report_dir"])
-        defaults |= dict.fromkeys(["sae_dir", "sae_release", "baseline", "update_baseline"])
+        defaults |= dict.fromkeys(
+            ["sae_dir", "sae_release", "baseline", "update_baseline", "robustness"]
+        )
         option = argparse.Namespace(device="auto", engine="batched", model=[], **defaults)
         vars(option).update(given)
         config = SimpleNamespace(option=option, rootpath=tmp_path)

@@ -41,6 +41,7 @@ def test_verdicts_outcomes_and_the_same_record_under_xdist(toy):
     assert sorted(path.name for path in toy.reports.iterdir()) == [
         "report.html",
         "report.md",
+        "results.csv",
         "results.json",
     ]
 

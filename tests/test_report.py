@@ -1,3 +1,4 @@
+import io
 import json
 import re
 import subprocess
@@ -5,6 +6,7 @@ import sys
 from html import unescape
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 
@@ -12,6 +14,7 @@ from harness.cli import main
 from harness.errors import InputError
 from harness.report.files import write_report
 from harness.report.render import render_html, render_markdown
+from harness.report.spreadsheet import render_csv
 from harness.verdicts.record import Record, read_record
 
 from .suites import toy_suite
@@ -28,13 +31,24 @@ NASTY = [
     "1.50",
     "---",
 ]
-FIXED = {"verdict", "outcome", "baseline", "status", "source", "paper", "rests_on"}
+FIXED = {"verdict", "outcome", "baseline", "status", "source", "paper", "rests_on", "kind"}
+PLOTS = """
+from harness.verdicts.record import Point
+
+def plot(claim):
+    points = [Point(x="a", y=0.7917, figure="x"), Point(x="b", y=0.2), Point(x="c", y=None)]
+    for kind in ("lines", "dots", "heat"):
+        claim.plot(kind, points, x="item", y="share", kind=kind)
+"""
 
 
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
     toy = toy_suite(tmp_path_factory.mktemp("report"))
-    toy.add_claim("good", "claim.check(x=0.7917)", 'published = "79.2%", fitted = "known"')
+    toy.write("claims/test_toy.py", PLOTS, "a")
+    toy.add_claim(
+        "good", "claim.check(x=0.7917); plot(claim)", 'published = "79.2%", fitted = "known"'
+    )
     toy.add_claim("guessed", "claim.check(x='\\n')", 'text = "Danish"', rests_on="guess")
     toy.add_claim(
         "loose", "claim.check(x=2.5)", 'published = "1.5", tolerance = 0.5, why = "Rough."'
@@ -69,14 +83,6 @@ def with_text(value, text):
 def test_contents(results, render):
     page = render(read_record(results))
     rows = table_rows(page)
-    assert [row[:4] for row in rows[1:6]] == [
-        ["reproduced", "1", "1", "0"],
-        ["inconclusive", "1", "0", "0"],
-        ["contradicted", "1", "0", "1"],
-        ["not run", "1", "0", "0"],
-        ["error", "0", "0", "0"],
-    ]
-    assert ["Toy", "9", "4", "3"] in rows
     assert ["x", "79.2%", "79.17%", "-0.03%", "0.05%", "holds (fitted)"] in rows
     assert ["x", "Danish", '"\\n"', "", "exact", "differs (assumed input)"] in rows
     assert ["x", "1.5", "2.5", "+1", "0.5", "differs"] in rows
@@ -89,7 +95,43 @@ def test_contents(results, render):
         "In 1 of the reproduced",
     ):
         assert text in page
-    assert not re.search(r"<script|<link|<img|@import|url\(", page)
+    assert not re.search(r"https?:|src=|@import|url\((?!#)", page)
+
+
+def test_the_counts(results):
+    rows = table_rows(markdown_as_html(read_record(results)))
+    assert [row[:4] for row in rows[1:6]] == [
+        ["reproduced", "1", "1", "0"],
+        ["inconclusive", "1", "0", "0"],
+        ["contradicted", "1", "0", "1"],
+        ["not run", "1", "0", "0"],
+        ["error", "0", "0", "0"],
+    ]
+    assert ["Toy", "9", "4", "3"] in rows
+
+
+def test_a_chart_has_the_published_value_and_a_text_alternative(results):
+    page = render_html(read_record(results))
+    assert page.count("<svg") == 3
+    assert ["a", "0.792 (published 0.792)"] in table_rows(page)
+    assert 'aria-label="lines: share by item, from 0.2 to 0.792."' in page
+    ids = re.findall(r' id="([^"]+)"', page)
+    assert len(ids) == len(set(ids))
+    assert set(re.findall(r'(?:href="|url\()#([^")]+)', page)) <= set(ids)
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+1.5", "-x", "@A1", "5/5", "\t=1", 'a,"b"\né'])
+def test_the_csv_keeps_numbers_as_numbers_and_text_as_text(results, text):
+    record = read_record(results)
+    record.claims[1].finding = record.claims[1].figures[0].published = text
+    table = pd.read_csv(io.BytesIO(render_csv(record).encode()))
+    assert table.claim.tolist() == ["t.topic.good", "t.topic.guessed", "t.topic.loose"]
+    assert (table.published[0], table.measured[0], table.ok.tolist()) == (
+        79.2,
+        79.17,
+        [True, False, False],
+    )
+    assert table.finding[1] == table.published_text[1] == (text if text[0] == "a" else f"'{text}")
 
 
 @pytest.mark.parametrize("text", NASTY)
@@ -102,6 +144,7 @@ def test_text_stays_text(results, render, text):
         return render(Record.model_validate(data))
 
     def tags(html):
+        html = re.sub(r"</?(g|text)\b", "", html)  # a long label takes more lines in a chart
         return re.findall(r"</?\w+", html)
 
     assert tags(page(text)) == tags(page("plain"))
@@ -130,7 +173,7 @@ def test_claimsuite_report_gives_the_same_pages_without_torch(results, tmp_path)
     code = "import sys, harness.cli as c; sys.exit(c.main() or 'torch' in sys.modules)"
     command = [sys.executable, "-c", code, "report", results, "--report-dir", tmp_path]
     assert subprocess.run(command).returncode == 0
-    for name in ("report.html", "report.md"):
+    for name in ("report.html", "report.md", "results.csv"):
         assert (tmp_path / name).read_bytes() == (results.parent / name).read_bytes()
 
 

@@ -74,7 +74,7 @@ def test_threads_are_split_between_workers(monkeypatch):
 
 def test_one_claim_needs_no_worker_and_an_explicit_count_wins(toy):
     toy.add_claim("good", "claim.check(x=1.5)")
-    assert "worker" not in toy.run("-n", "auto", "-k", "t.topic.good").output
+    assert "created:" not in toy.run("-n", "auto", "-k", "t.topic.good").output
     assert "3/3 workers" in toy.run("-n", "3", "-k", "t.topic.good").output
     chosen = {"PYTEST_XDIST_AUTO_NUM_WORKERS": "3"}
     assert "3/3 workers" in toy.run("-n", "auto", "-k", "t.topic.good", env=chosen).output

@@ -5,6 +5,7 @@ import pytest
 from harness.inference.vectors import subspace_energy
 
 from ..experiments.geometry import embedding_cosine
+from ..plotting import points
 
 
 def pair_cosines(bank, names):
@@ -14,6 +15,8 @@ def pair_cosines(bank, names):
 @pytest.mark.claim("p3.geometry.cosine-matrix")
 def test_cosine_matrix(claim, bank):
     claim.check(**pair_cosines(bank, bank.vectors))
+    cells = points(bank.cosines, lambda one, other: f"{one}_{other}")
+    claim.plot("The four vectors", cells, x="vector", y="cosine", kind="heat")
 
 
 @pytest.mark.claim("p3.geometry.subspace-energy")

@@ -1,12 +1,18 @@
 import pytest
 
 from ..experiments import battery
+from ..plotting import points
 
 
 def accuracy_by_examples(gpt2, inputs, domain):
     counts = range(inputs.example_counts.most + 1)
     answers = gpt2.run(f"{domain.name} by examples", battery.by_examples, domain, counts)
     return answers.groupby("examples").correct.mean()
+
+
+def plot_curve(claim, name, accuracy):
+    curve = points({name: accuracy}, lambda n, _: f"accuracy_n{n}")
+    claim.plot(f"In-context curve for {name}", curve, x="examples", y="share of candidates right")
 
 
 @pytest.mark.claim("p3.icl.languages-inverted")
@@ -18,6 +24,7 @@ def test_languages_inverted(claim, gpt2, inputs):
         first_example_helps={"n0": accuracy[0], "n1": accuracy[1]},
         accuracy_from_n1=accuracy.loc[1:],
     )
+    plot_curve(claim, "languages", accuracy)
 
 
 @pytest.mark.claim("p3.icl.currencies-inverted")
@@ -27,6 +34,7 @@ def test_currencies_inverted(claim, gpt2, inputs):
         first_example_helps={"n0": accuracy[0], "n1": accuracy[1]},
         accuracy_from_n1=accuracy.loc[1:],
     )
+    plot_curve(claim, "currencies", accuracy)
 
 
 @pytest.mark.claim("p3.icl.language-controls")

@@ -1,6 +1,7 @@
 import pytest
 
 from ..experiments.ladder import clears_at, climb
+from ..plotting import points
 
 
 @pytest.fixture
@@ -43,6 +44,8 @@ def parameters(inputs, size):
 @pytest.mark.claim("p3.scale.persistent-counts")
 def test_persistent_counts(claim, ladder):
     claim.check(**{size.lower(): rung.failing_share for size, rung in ladder.items()})
+    counts = {"currencies": {size: len(rung.failing) for size, rung in ladder.items()}}
+    claim.plot("The scale ladder", points(counts), x="model", y="persistent errors")
 
 
 @pytest.mark.claim("p3.scale.small-set")

@@ -1,6 +1,7 @@
 import pytest
 
 from ..experiments import steering
+from ..plotting import points
 
 pytestmark = pytest.mark.xdist_group("steering")
 
@@ -38,6 +39,15 @@ def test_table(claim, steer, inputs, rate_at_quoted_dose):
         languages_native_rate=languages_native.best_rate,
         languages_native_alpha=languages_native.best_dose,
     )
+    by_capitals, native = "the capitals vector", "its own vector"
+    figures = {
+        (inputs.dose_range.quoted, by_capitals): "rate_at_quoted_dose",
+        (inputs.doses[0], native): "currencies_native_start",
+        (inputs.doses[-1], native): "currencies_native_end",
+    }
+    rates = {by_capitals: currencies_by_capitals.rates, native: currencies_native.rates}
+    curves = points(rates, lambda dose, vector: figures.get((dose, vector)))
+    claim.plot("Steering the currencies", curves, x="dose", y="share of candidates right")
 
 
 @pytest.mark.claim("p3.transfer.native-currencies-backfires")

@@ -1,6 +1,7 @@
 import pytest
 
 from ..experiments import gate
+from ..plotting import points
 
 pytestmark = pytest.mark.xdist_group("gate")
 
@@ -27,6 +28,12 @@ def test_table(claim, gates):
             check(
                 **{f"{name}_retention": layer.retention, f"{name}_control": layer.control_accuracy}
             )
+    shares = {
+        "retention": {name: layer.retention for name, layer in gates["primary"].items()},
+        "control": {name: layer.control_accuracy for name, layer in gates["primary"].items()},
+    }
+    curves = points(shares, lambda layer, share: f"{layer}_{share}")
+    claim.plot("The fidelity gate", curves, x="layer", y="share of prompts")
 
 
 @pytest.mark.claim("p5.gate.only-l11-passes")

@@ -4,6 +4,8 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
+from ..plotting import points
+
 pytestmark = pytest.mark.xdist_group("grid")
 
 REAL_ARMS = ("demonym", "robust", "semantic")
@@ -92,6 +94,8 @@ def test_no_cross_class_collateral(claim, grids):
 def test_dose_monotone(claim, grids):
     for check, grid in claim.readings(grids):
         check(**{f"{name}_arm": grid[name].dose_response for name in REAL_ARMS})
+    curves = points({name: grids["primary"][name].dose_response for name in REAL_ARMS})
+    claim.plot("Scaling each arm's features", curves, x="scale", y="mean change in margin")
 
 
 @pytest.mark.claim("p5.grid.controls-intact")
@@ -124,12 +128,17 @@ def test_silent_on_neutral_text(claim, neutral_text):
 @pytest.mark.claim("p5.grid.base-margins")
 def test_base_margins(claim, base_margins):
     claim.check(**base_margins)
+    dots = points({"measured": base_margins}, lambda subject, _: subject)
+    claim.plot("Base margins", dots, x="item", y="demonym minus answer", kind="dots")
 
 
 @pytest.mark.claim("p5.grid.demonym-items-table")
 def test_demonym_items_table(claim, items):
     for check, table in claim.readings(items):
         check(**before_and_after(table), lowered=set(table.index[table.delta < 0]))
+    margins = {"base": items["primary"].base, "ablated": items["primary"].edited}
+    dots = points(margins, lambda subject, state: f"{subject}_{state}")
+    claim.plot("Each item's flip", dots, x="item", y="demonym minus answer", kind="dots")
 
 
 @pytest.mark.claim("p5.grid.denmark-sign-flip")

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Collection, Sequence
+from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from transformers import AutoModelForCausalLM, DynamicCache
 
 from ..errors import InputError
 from .arrays import to_numpy
+from .conventions import Conventions
 from .devices import disable_tf32
 from .interventions import Intervention
 from .sites import Site
@@ -66,13 +68,23 @@ class Model:
         # Frozen, so that a pass builds a graph only if an intervention asks for a gradient.
         self._bridge.requires_grad_(False)
         self.device = device
+        self.conventions = Conventions()
+        self.scored: dict[str, str] = {}
         config = self._bridge.cfg
         self.n_layers, self.n_heads = int(config.n_layers), int(config.n_heads)
         self.d_model, self.d_vocab = int(config.d_model), int(config.d_vocab)
 
+    def view(self, conventions: Conventions) -> "Model":
+        """The same weights for one experiment, with its own note of the words that it `scored`."""
+        view = copy(self)
+        view.conventions, view.scored = conventions, {}
+        return view
+
     def prompt_tokens(self, prompt: str) -> list[int]:
-        """With BOS in front."""
+        """With BOS in front, by TransformerLens's default, on which the papers relied."""
         tokens: list[int] = self._bridge.to_tokens(prompt, truncate=False)[0].tolist()
+        if not self.conventions.bos:
+            del tokens[0]
         if len(tokens) > self._bridge.cfg.n_ctx:
             limit = self._bridge.cfg.n_ctx
             raise InputError(f"a prompt has {len(tokens)} tokens; the model takes {limit}")
@@ -80,7 +92,9 @@ class Model:
 
     def first_token(self, word: str) -> int:
         """The token on which a word is scored: its first, after a space."""
-        return self.word_tokens(word)[0]
+        token = self.word_tokens(word)[0]
+        self.scored[word] = self._bridge.tokenizer.decode([token])
+        return token
 
     def word_tokens(self, word: str) -> list[int]:
         return list(self._bridge.tokenizer.encode(f" {word}", add_special_tokens=False))

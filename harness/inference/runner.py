@@ -13,6 +13,7 @@ from .arrays import to_numpy
 from .batched import Batched
 from .engines import Engine, Output, Reading, Reference, Run, TokensOfRuns
 from .interventions import AddVector
+from .remembering import Memory, Remembering
 from .sites import Positions, Site
 from .ties import near_ties
 
@@ -60,13 +61,17 @@ class Runner:
         *,
         noise: float = 0,
         sampled: bool = True,
+        memory: Memory | None = None,
     ) -> None:
         self.model = model
         self.engine_gaps: list[float] = []
         self.ties: dict[str, int] = {}
+        self.prompts: dict[str, None] = {}
         self._noise = noise
         self._requests = 0
         self._engine = ENGINES[engine](model)
+        if memory is not None:
+            self._engine = Remembering(self._engine, memory)
         self._sampled = sampled and engine != "reference"
         self._ways: set[tuple[object, ...]] = set()
         self._label = label
@@ -166,6 +171,7 @@ class Runner:
 
     def _read(self, runs: Sequence[Run], reading: Reading, read: Callable[[Output], T]) -> list[T]:
         self._requests += 1
+        self.prompts |= dict.fromkeys(run.prompt for run in runs)
         results = {}
         outputs = self._engine(runs, reading)
         for output in Progress(outputs, total=len(runs), desc=self._label, unit="run"):
@@ -175,6 +181,8 @@ class Runner:
         return [results[index] for index in range(len(runs))]
 
     def _note_ties(self, place: object, logits: np.ndarray, tokens: Sequence[int] | None) -> None:
+        if not self._noise:
+            return
         for pair, winner in near_ties(logits, tokens, self._noise).items():
             self.ties[f"request {self._requests}, run {place}, tokens {pair}"] = winner
 

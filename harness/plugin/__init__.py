@@ -15,6 +15,7 @@ from .collection import Collection
 from .controller import Controller
 from .lab import Lab
 from .options import Settings, pytest_addoption
+from .robustness import Robustness
 from .suite import Suite, reaches_claims
 from .worker import Worker
 from .workers import worker_count
@@ -83,4 +84,6 @@ def _start(config: pytest.Config) -> None:
         config.pluginmanager.register(Controller(config, suite, settings, baseline))
     lab = Lab(suite, settings, workers=worker["workercount"] if worker else 1)
     config.pluginmanager.register(Worker(suite, settings, lab, baseline))
+    if settings.robustness:
+        config.pluginmanager.register(Robustness(suite.variations))
     config.add_cleanup(Progress.attach_to_terminal())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import pandas as pd
 
 from ..errors import InputError
-from ..verdicts.record import SelfCheck
+from ..inference.conventions import Conventions
+from ..verdicts.record import Chart, ChartKind, Point, SelfCheck
 from .collection import fixture_name
 from .evidence import Evidence, rows_of
 from .lab import Lab
@@ -23,9 +24,22 @@ T = TypeVar("T")
 
 
 class Claim:
-    """Takes a test's measurements, and knows nothing of what is expected of them."""
+    """Takes a test's measurements, and knows nothing of what is expected of them.
 
-    def __init__(self, lab: Lab, needs: tuple[str, ...]) -> None:
+    `thorough` is set under --robustness, where slower exhibits are worth their time.
+    """
+
+    def __init__(
+        self,
+        lab: Lab,
+        needs: tuple[str, ...],
+        varied: Conventions | None = None,
+        *,
+        thorough: bool = False,
+    ) -> None:
+        self.thorough = thorough
+        self.charts: list[Chart] = []
+        self._varied = varied
         self.measured: dict[str, object] = {}
         self.alternatives: dict[str, dict[str, object]] = {}
         self.exhibits: dict[str, list[dict[str, Any]]] = {}
@@ -47,12 +61,18 @@ class Claim:
         """Put a small table into the report, under the claim. Nothing in it is judged."""
         self.exhibits[title] = rows_of(table)
 
+    def plot(
+        self, title: str, points: Iterable[Point], *, x: str, y: str, kind: ChartKind = "lines"
+    ) -> None:
+        """Put a chart into the report, which lays the published figures over their points."""
+        self.charts.append(Chart(title=title, kind=kind, x=x, y=y, points=list(points)))
+
     def self_check(self, name: str, ok: bool, detail: str) -> None:
         self.evidence.checks[name] = SelfCheck(name=name, ok=ok, detail=detail)
 
     def bench(self, resource: str) -> Bench:
         self._check_declared(resource)
-        return Bench(self._lab, resource, self.evidence)
+        return Bench(self._lab, resource, self.evidence, self._varied)
 
     def saes(self) -> Saes:
         self._check_declared(SAE)
@@ -76,13 +96,16 @@ class Bench:
     _lab: Lab
     _resource: str
     _evidence: Evidence
+    _varied: Conventions | None
 
     def run(self, title: str, experiment: Callable[..., T], *args: Hashable) -> T:
         """The memoised result of `experiment(runner or corpus, *args)`.
 
         Its tables go into the run record under `title`.
         """
-        result, evidence = self._lab.run(self._resource, title, experiment, *args)
+        result, evidence = self._lab.run(
+            self._resource, title, experiment, *args, varied=self._varied
+        )
         self._evidence.add(evidence)
         return result
 

@@ -147,6 +147,8 @@ class Controller:
             checks=[check for _, check in sorted(self._evidence.checks.items())],
             claims=claims,
             inputs={k: v for k, v in self._suite.inputs.records().items() if k in used},
+            experiments=dict(sorted(self._evidence.experiments.items())),
+            cross_checks=self._suite.cross_checks,
             tables=dict(sorted(self._evidence.tables.items())),
         )
 

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from pydantic import BaseModel
 
-from ..verdicts.record import ClaimResult, Resource, SelfCheck
+from ..verdicts.record import Asked, ClaimResult, Resource, SelfCheck
 
 
 class Evidence(BaseModel):
@@ -15,11 +15,13 @@ class Evidence(BaseModel):
     checks: dict[str, SelfCheck] = {}
     resources: dict[str, Resource] = {}
     ties: dict[str, int] = {}
+    experiments: dict[str, Asked] = {}
 
     def add(self, other: "Evidence") -> None:
         self.tables |= other.tables
         self.resources |= other.resources
         self.ties |= other.ties
+        self.experiments |= other.experiments
         # Two workers may run one experiment; a pass in one must not hide a failure in the other.
         failed = {name: check for name, check in self.checks.items() if not check.ok}
         self.checks |= other.checks | failed

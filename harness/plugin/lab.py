@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from ..errors import NotRequested
 from ..fingerprints import Stage
 from ..inference import devices
+from ..inference.conventions import Conventions
 from ..inference.corpus import Corpus, FolderCorpus, HubCorpus
+from ..inference.remembering import Memory
 from ..inference.runner import Runner
-from ..verdicts.record import Resource, SelfCheck
+from ..verdicts.record import Asked, Resource, SelfCheck
 from .evidence import Evidence, tables_of
 from .loading import Loaded, load_model
 from .memo import Memo
@@ -36,6 +40,7 @@ class Lab:
         self._workers = workers
         self.replicating = settings.replicating
         self._once = Memo()
+        self._memories: dict[tuple[str, bool], Memory] = defaultdict(dict)
         self.shelf = Shelf(settings.sae, settings.device)
 
     def require(self, names: Sequence[str]) -> None:
@@ -49,12 +54,24 @@ class Lab:
                 self._folder(name)
 
     def run(
-        self, resource: str, title: str, experiment: Callable[..., T], *args: Hashable
+        self,
+        resource: str,
+        title: str,
+        experiment: Callable[..., T],
+        *args: Hashable,
+        varied: Conventions | None = None,
     ) -> tuple[T, Evidence]:
-        """Call `experiment` with a runner (or the corpus) and `args`, once in this process."""
-        perform = self._on_corpus if resource == CORPUS else self._on_model
+        """Call `experiment` with a runner (or the corpus) and `args`, once in this process.
+
+        What runs for a variation is kept apart, so that no verdict can come to rest on it.
+        """
+        perform: Callable[..., tuple[T, Evidence]] = self._on_model
+        if resource == CORPUS:
+            perform, varied = self._on_corpus, None
+        elif varied:
+            perform = partial(self._on_varied_model, varied)
         return self._once(
-            (resource, title, experiment, args),
+            (resource, title, experiment, args, varied),
             lambda: perform(resource, f"{resource} {title}", lambda on: experiment(on, *args)),
         )
 
@@ -82,15 +99,13 @@ class Lab:
         return self._once(source, lambda: source.fetch(name))
 
     def _on_model(self, name: str, title: str, call: Callable[[Runner], T]) -> tuple[T, Evidence]:
-        if self._resources.is_heavy(name):
-            loaded = self._load(name)  # for this experiment alone
-        else:
-            loaded = self._once(("model", name), lambda: self._load(name))
-        runner = Runner(loaded.model, loaded.engine, title, noise=loaded.noise)
+        loaded = self._model(name)
+        runner = Runner(loaded.model.view(Conventions()), loaded.engine, title, noise=loaded.noise)
         result = call(runner)
         evidence = Evidence(
             tables=tables_of(title, result),
             ties={f"{title}, {place}": winner for place, winner in runner.ties.items()},
+            experiments={title: Asked(prompts=list(runner.prompts), tokens=runner.model.scored)},
         )
         if runner.engine_gaps:
             gap = max(runner.engine_gaps)
@@ -101,6 +116,19 @@ class Lab:
                 f"repeated runs, limit {ENGINE_TOLERANCE}",
             )
         return result, evidence
+
+    def _on_varied_model(
+        self, conventions: Conventions, name: str, title: str, call: Callable[[Runner], T]
+    ) -> tuple[T, Evidence]:
+        loaded = self._model(name)
+        memory = None if self._resources.is_heavy(name) else self._memories[name, conventions.bos]
+        model = loaded.model.view(conventions)
+        return call(Runner(model, loaded.engine, title, sampled=False, memory=memory)), Evidence()
+
+    def _model(self, name: str) -> Loaded:
+        if self._resources.is_heavy(name):
+            return self._load(name)  # for this experiment alone
+        return self._once(("model", name), lambda: self._load(name))
 
     def _load(self, name: str) -> Loaded:
         self._once("threads", lambda: devices.share_threads(self._workers))

@@ -58,6 +58,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
     add("--baseline", metavar="FILE", help="default: expected/baseline.json")
     add("--update-baseline", action="store_true", help="accept this run's figures as the baseline")
+    add(
+        "--robustness",
+        action="store_true",
+        help="also run the claims under fixtures/variations.toml",
+    )
     add("--engine", choices=ENGINES, default="batched", help="default: batched")
 
 
@@ -68,6 +73,7 @@ class Settings:
     report_dir: Path
     baseline: Path
     update_baseline: bool
+    robustness: bool
     models: dict[str, Path | HubModel]
     corpus: Path | None
     sae: Release
@@ -95,6 +101,7 @@ class Settings:
             report_dir=Path(report_dir).expanduser().resolve(),
             baseline=_baseline_file(option, config.rootpath),
             update_baseline=option.update_baseline,
+            robustness=option.robustness,
             models={name: entry.source for name, entry in resources.models.items()} | replaced,
             corpus=corpus,
             sae=sae,

@@ -10,8 +10,11 @@ from pydantic import StrictBool
 from ..datafiles import Number, Table, Text, load
 from ..errors import InputError
 from ..inference.weights import HubModel, Repo
-from ..verdicts.expectations import Expectations, load_expectations
-from ..verdicts.inputs import RESOURCES_FILE, InputSet, load_inputs
+from ..verdicts.cross_checks import recompute
+from ..verdicts.expectations import CROSS_CHECKS_FILE, Expectations, load_expectations
+from ..verdicts.inputs import RESOURCES_FILE, VARIATIONS_FILE, InputSet, load_inputs
+from ..verdicts.record import CrossCheck
+from ..verdicts.variations import Variation, load_variations
 
 CORPUS, SAE = "corpus", "sae"
 
@@ -60,6 +63,8 @@ class Suite:
     resources: Resources
     inputs: InputSet
     expected: Expectations
+    variations: list[Variation]
+    cross_checks: list[CrossCheck]
 
     @classmethod
     def load(cls, root: Path, schema: type[InputSet]) -> Self:
@@ -69,7 +74,16 @@ class Suite:
             if name not in resources.models:
                 raise InputError(f"{resources_file}: models.{name}: missing")
         inputs = load_inputs(schema, root / "fixtures")
-        return cls(root, resources, inputs, load_expectations(root / "expected", inputs.records()))
+        expected = load_expectations(root / "expected", inputs.records())
+        varying, crossing = (
+            root / "fixtures" / VARIATIONS_FILE,
+            root / "expected" / CROSS_CHECKS_FILE,
+        )
+        variations = (
+            load_variations(varying, inputs, list(expected.claims)) if varying.exists() else []
+        )
+        cross_checks = recompute(crossing, expected.claims) if crossing.exists() else []
+        return cls(root, resources, inputs, expected, variations, cross_checks)
 
 
 def claims_folder(config: pytest.Config) -> Path:

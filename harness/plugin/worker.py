@@ -10,6 +10,7 @@ from ..verdicts.drift import against_baseline
 from ..verdicts.inputs import InputSet
 from ..verdicts.judge import errored, judge, judge_replication, not_run
 from ..verdicts.record import ClaimResult
+from ..verdicts.variations import Version
 from ..verdicts.wording import describe_move
 from .claim import Claim
 from .collection import CLAIM_TEST, ClaimTest
@@ -19,6 +20,7 @@ from .options import Settings
 from .suite import SAE, Suite
 
 CLAIM = pytest.StashKey[Claim]()
+VERSION = pytest.StashKey[Version]()  # set while a test runs again for --robustness
 
 
 class Worker:
@@ -35,9 +37,10 @@ class Worker:
         return claim
 
     @pytest.fixture
-    def inputs(self) -> InputSet:
+    def inputs(self, request: pytest.FixtureRequest) -> InputSet:
         """Everything in fixtures/."""
-        return self._suite.inputs
+        version: Version | None = request.node.stash.get(VERSION, None)
+        return version.inputs if version else self._suite.inputs
 
     @pytest.fixture
     def noise_floors(self) -> dict[str, float]:
@@ -46,7 +49,10 @@ class Worker:
 
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         if test := item.stash.get(CLAIM_TEST, None):
-            item.stash[CLAIM] = Claim(self._lab, test.needs)
+            version = item.stash.get(VERSION, None)
+            varied = version.conventions if version else None
+            thorough = self._settings.robustness and not version
+            item.stash[CLAIM] = Claim(self._lab, test.needs, varied, thorough=thorough)
             if self._replicates(test) and not test.expectation.table.replicates:
                 release = self._suite.resources.sae.release
                 raise NotApplicable(
@@ -65,7 +71,7 @@ class Worker:
         """Has the last word, so that no skip or xfail mark can soften a verdict."""
         report = yield
         test = item.stash.get(CLAIM_TEST, None)
-        if test is None or (call.when != "call" and call.excinfo is None):
+        if test is None or VERSION in item.stash or (call.when != "call" and call.excinfo is None):
             return report
         claim = item.stash.get(CLAIM, Claim(self._lab, test.needs))
         error = call.excinfo.value if call.excinfo else None
@@ -101,7 +107,8 @@ class Worker:
         for name in test.needs if result.verdict != "not_run" else ():
             evidence.add(self._lab.loaded.get(name, Evidence()))
         result.tables, result.exhibits = sorted(evidence.tables), claim.exhibits
-        result.ties = evidence.ties
+        result.ties, result.experiments = evidence.ties, sorted(evidence.experiments)
+        result.charts = claim.charts if result.figures else []
         result.resources = sorted(
             evidence.resources, key=lambda name: (name not in test.needs, name)
         )

@@ -7,10 +7,9 @@ from tabulate import tabulate
 from ..verdicts.baseline import Baseline
 from ..verdicts.diagnosis import diagnose, environment_changes
 from ..verdicts.drift import against_baseline
-from ..verdicts.record import Record
+from ..verdicts.record import Record, Rows
 from . import drift, markdown
 from .summary import verdict_name
-from .tables import Rows
 
 
 @dataclass(frozen=True)

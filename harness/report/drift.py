@@ -1,8 +1,7 @@
 """Drift in words, the same in the terminal, the reports and a diff."""
 
 from ..verdicts import wording
-from ..verdicts.record import Record
-from .tables import Rows
+from ..verdicts.record import Record, Rows
 
 MOST_CAUSES = 3
 

@@ -6,12 +6,13 @@ from ..errors import InputError
 from ..verdicts.record import Record, read_record
 from ..verdicts.storage import check_writable, write_files
 from .render import render_html, render_markdown
+from .spreadsheet import render_csv
 
-RESULTS, HTML, MARKDOWN = "results.json", "report.html", "report.md"
+RESULTS, HTML, MARKDOWN, CSV = "results.json", "report.html", "report.md", "results.csv"
 
 
 def prepare_folder(folder: Path) -> None:
-    check_writable("report", folder, [RESULTS, HTML, MARKDOWN])
+    check_writable("report", folder, [RESULTS, HTML, MARKDOWN, CSV])
     if (folder / RESULTS).exists():
         try:
             read_record(folder / RESULTS)
@@ -21,7 +22,7 @@ def prepare_folder(folder: Path) -> None:
 
 
 def write_report(record: Record, folder: Path, *, with_record: bool = True) -> None:
-    texts = {HTML: render_html(record), MARKDOWN: render_markdown(record)}
+    texts = {HTML: render_html(record), MARKDOWN: render_markdown(record), CSV: render_csv(record)}
     if with_record:
         texts[RESULTS] = record.model_dump_json(indent=1) + "\n"
     write_files("report", folder, texts)

@@ -4,7 +4,7 @@ import re
 
 from tabulate import tabulate
 
-from .tables import Rows
+from ..verdicts.record import Rows
 
 # An underscore inside a word, and a list marker that does not start the text, are plain already.
 _SYNTAX = re.compile(r"[\\`*\[\]<>|&~#$]|(?<![^\W_])_|_(?![^\W_])|^[-+](?=[-\s]|$)")

@@ -7,7 +7,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from .. import SUITE_ROOT
 from ..verdicts.record import ClaimResult, Record
-from . import drift, markdown, summary, tables
+from . import drift, markdown, plots, summary, tables
+from .robustness import Robustness
 
 
 def render_html(record: Record) -> str:
@@ -34,7 +35,13 @@ def _environment(**options: Any) -> Environment:
 def _render(template: str, record: Record, environment: Environment) -> str:
     papers: dict[str, dict[str, list[ClaimResult]]] = defaultdict(lambda: defaultdict(list))
     for claim in record.claims:
-        papers[record.papers[claim.paper].title][claim.topic].append(claim)
+        papers[claim.paper][claim.topic].append(claim)
     return environment.get_template(template).render(
-        record=record, papers=papers, drift=drift, summary=summary, tables=tables
+        record=record,
+        papers=papers,
+        drift=drift,
+        plots=plots,
+        Robustness=Robustness,
+        summary=summary,
+        tables=tables,
     )

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from ..verdicts.record import VERDICTS, Record, Verdict
+from ..verdicts.record import VERDICTS, ClaimResult, Record, Verdict
 
 MEANINGS: dict[Verdict, str] = {
     "reproduced": "Every figure matches the paper.",
@@ -11,10 +11,26 @@ MEANINGS: dict[Verdict, str] = {
     "not_run": "A model, SAE or corpus was not to be had, or not asked for.",
     "error": "The claim could not be judged, because something broke.",
 }
+SIGNS: dict[Verdict, str] = dict(zip(VERDICTS, "✓?✗–!", strict=True))
+WORST_FIRST = ("error", "contradicted", "inconclusive", "reproduced", "not_run")
 
 
 def verdict_name(verdict: Verdict) -> str:
     return verdict.replace("_", " ")
+
+
+def counts(claims: list[ClaimResult]) -> dict[Verdict, int]:
+    return {verdict: sum(claim.verdict == verdict for claim in claims) for verdict in VERDICTS}
+
+
+def headlines(record: Record) -> list[ClaimResult]:
+    """Drifted ones first, then the worst verdicts."""
+    claims = [claim for claim in record.claims if claim.headline and not claim.superseded]
+    return sorted(claims, key=lambda c: (c.baseline != "drifted", WORST_FIRST.index(c.verdict)))
+
+
+def varied(record: Record) -> bool:
+    return any(claim.variations for claim in record.claims)
 
 
 def verdict_counts(record: Record) -> list[dict[str, str | int]]:

@@ -3,10 +3,9 @@
 from typing import Any
 
 from ..verdicts import wording
-from ..verdicts.record import VERDICTS, ClaimResult, FigureResult, Record
+from ..verdicts.record import VERDICTS, ClaimResult, FigureResult, Record, Rows
 from . import summary
-
-Rows = list[dict[str, Any]]
+from .robustness import Robustness
 
 
 def verdicts(record: Record) -> Rows:
@@ -79,7 +78,9 @@ def _outcome(figure: FigureResult) -> str:
 
 def remarks(claim: ClaimResult) -> list[str]:
     """Why the claim did not run or did not match, then whatever expected/ has to add."""
-    lines = (claim.reason or "").splitlines()
+    in_the_table = {wording.describe(figure) for figure in claim.figures}
+    lines = [line for line in (claim.reason or "").splitlines() if line not in in_the_table]
+    lines += [f"Moved: {wording.describe_move(move)}" for move in claim.moved]
     lines += _by_figure("Known discrepancy", {f.label: f.discrepancy for f in claim.figures})
     lines += _by_figure("About the check", {f.label: f.why for f in claim.figures})
     fitted = "Used to choose {}, so no independent evidence."
@@ -116,6 +117,32 @@ def _flat(value: Any) -> str:
             " / ".join(map(str, i.values())) if isinstance(i, dict) else str(i) for i in value
         )
     return str(value)
+
+
+def headlines(record: Record) -> Rows:
+    return [
+        {
+            "Claim": claim.id,
+            "Finding": claim.finding,
+            "Against the paper": summary.verdict_name(claim.verdict),
+            "Baseline": claim.baseline,
+        }
+        | ({"Holds under other choices": Robustness(claim).tally} if summary.varied(record) else {})
+        for claim in summary.headlines(record)
+    ]
+
+
+def cross_checks(record: Record) -> Rows:
+    return [
+        {
+            "What is compared": check.about,
+            "Printed": check.printed,
+            "Recomputed": wording.show_number(check.recomputed) + "%" * check.printed.endswith("%"),
+            "Result": "agree" if check.agrees else "differ",
+            "Claims": ", ".join(check.claims),
+        }
+        for check in sorted(record.cross_checks, key=lambda check: check.agrees)
+    ]
 
 
 def checks(record: Record) -> Rows:

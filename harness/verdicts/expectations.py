@@ -12,6 +12,8 @@ from ..errors import InputError
 from .figures import AnyFigure
 from .record import InputRecord
 
+CROSS_CHECKS_FILE = "cross-checks.toml"
+
 Slug = Annotated[str, Field(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$")]
 
 
@@ -77,7 +79,7 @@ def load_expectations(folder: Path, inputs: Mapping[str, InputRecord]) -> Expect
         for topic, heading in paper.topics.items()
     }
     for path in toml_files(folder):
-        if path not in (papers_file, noise_file, *topics):
+        if path not in (papers_file, noise_file, folder / CROSS_CHECKS_FILE, *topics):
             raise InputError(f"{path}: not among the topics in {papers_file}")
 
     assumed = frozenset(name for name, record in inputs.items() if record.source == "assumed")

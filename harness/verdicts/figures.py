@@ -122,6 +122,14 @@ class NumberFigure(Figure):
         """Tests measure fractions, and need not know that the paper printed a percentage."""
         return 100 if self._percent else 1
 
+    @property
+    def printed_span(self) -> tuple[float, float, float]:
+        """The published value as a fraction, and the least and most that round to it."""
+        number = self._numbers()["published"]
+        rounding = 0 if self.unit in WHOLE_UNITS else number.rounding
+        value, low, high = ((number.value + side * rounding) / self._scale for side in (0, -1, 1))
+        return float(value), float(low), float(high)
+
     def _default_tolerance(self) -> Decimal:
         rounding = self._numbers()["published"].rounding
         if self.unit in WHOLE_UNITS or rounding == 0:

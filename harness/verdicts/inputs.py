@@ -9,7 +9,7 @@ from ..datafiles import Table, Text, read_toml, toml_files, validate
 from ..errors import InputError
 from .record import InputRecord, Provenance
 
-RESOURCES_FILE = "resources.toml"
+RESOURCES_FILE, VARIATIONS_FILE = "resources.toml", "variations.toml"
 
 
 class Input(Table):
@@ -40,7 +40,7 @@ def load_inputs(schema: type[Inputs], folder: Path) -> Inputs:
     tables: dict[str, Any] = {}
     files: dict[str, Path] = {}
     for path in toml_files(folder):
-        if path == folder / RESOURCES_FILE:
+        if path in (folder / RESOURCES_FILE, folder / VARIATIONS_FILE):
             continue
         for name, table in read_toml(path).items():
             if name in files:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from ..errors import InputError
 from .expectations import Expectation
-from .record import ClaimResult, Comparison, FigureResult, Outcome, Trial, Verdict
+from .record import ClaimResult, Comparison, FigureResult, Outcome, Trial, Verdict, VersionResult
 from .wording import describe
 
 Figures = Mapping[str, object]
@@ -39,6 +39,19 @@ def judge_replication(claim: Expectation, measured: Figures, release: str) -> Cl
     result = _result(claim, "not_run", "passed" if held else "xfailed", "\n".join(lines), [])
     result.replication = Trial(held=held, figures=figures)
     return result
+
+
+def judge_version(claim: Expectation, measured: Figures, label: str) -> VersionResult:
+    """Under a variation only the direction is held to the paper, and the values are kept."""
+    try:
+        figures = _compare_all(claim, measured)
+    except InputError as error:
+        return VersionResult(label=label, problem=str(error))
+    return VersionResult(
+        label=label,
+        values={figure.name: figure.measured for figure in figures},
+        reversed=[figure.name for figure in figures if figure.points_as_printed is False],
+    )
 
 
 def _direction_only(figure: FigureResult) -> FigureResult:

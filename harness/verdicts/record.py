@@ -15,6 +15,9 @@ Verdict = Literal["reproduced", "inconclusive", "contradicted", "not_run", "erro
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 Outcome = Literal["passed", "xfailed", "skipped", "failed"]
 Provenance = Literal["printed", "recovered", "assumed"]
+VariationKind = Literal["choice", "resample", "assumed", "placebo"]
+ChartKind = Literal["lines", "dots", "heat"]
+Rows = list[dict[str, Any]]
 Measured = int | float | str | list[str] | list[float] | dict[str, float | None] | None
 
 
@@ -30,6 +33,23 @@ class Comparison(BaseModel):
     tolerance: float | None = None
     ok: bool
     direction_held: bool | None = None
+
+    @property
+    def published_number(self) -> float | None:
+        if isinstance(self.measured, int | float) and self.difference is not None:
+            return round(self.measured - self.difference, 10)
+        return None
+
+    @property
+    def points_as_printed(self) -> bool | None:
+        """`direction_held`, or else whether a printed text or a printed sign holds."""
+        if self.direction_held is not None or self.published is None:
+            return self.direction_held
+        if isinstance(self.measured, str):
+            return self.ok
+        if self.published[0] in "+-−–" and (target := self.published_number):
+            return isinstance(self.measured, int | float) and self.measured * target > 0
+        return False if self.measured is None else None
 
     @property
     def value(self) -> Measured:
@@ -57,6 +77,61 @@ class Trial(BaseModel):
 
     held: bool
     figures: list[FigureResult]
+
+
+class VersionResult(BaseModel):
+    """A claim under one version of a variation. `reversed` names figures whose direction fails."""
+
+    label: str
+    values: dict[str, Measured] = {}
+    reversed: list[str] = []
+    problem: str | None = None
+
+
+class VariationResult(BaseModel):
+    """`versions` is a seeded sample if it has fewer than `possible`."""
+
+    name: str
+    kind: VariationKind
+    about: str
+    possible: int
+    versions: list[VersionResult]
+
+
+class Point(BaseModel):
+    """`figure` names the claim's figure that this point measures, if any."""
+
+    x: float | str
+    y: float | None
+    series: str = ""
+    figure: str | None = None
+
+
+class Chart(BaseModel):
+    """In a heat map, `series` is the row and `y` the value."""
+
+    title: str
+    kind: ChartKind
+    x: str
+    y: str
+    points: list[Point]
+
+
+class Asked(BaseModel):
+    """An experiment's prompts, and the token on which it scored each word."""
+
+    prompts: list[str]
+    tokens: dict[str, str]
+
+
+class CrossCheck(BaseModel):
+    """A printed figure beside what other printed figures imply for it."""
+
+    about: str
+    claims: list[str]
+    printed: str
+    recomputed: float
+    agrees: bool
 
 
 class Move(BaseModel):
@@ -100,11 +175,14 @@ class ClaimResult(BaseModel):
     figures: list[FigureResult]
     alternatives: dict[str, Trial] = {}
     replication: Trial | None = None
-    exhibits: dict[str, list[dict[str, Any]]] = {}
+    exhibits: dict[str, Rows] = {}
+    charts: list[Chart] = []
+    variations: list[VariationResult] = []
     moved: list[Move] = []
     ties: dict[str, int] = {}
     needs: list[str] = []
     resources: list[str] = []
+    experiments: list[str] = []
     tables: list[str] = []
     rerun: str = ""
 
@@ -180,7 +258,9 @@ class Record(BaseModel):
     checks: list[SelfCheck]
     claims: list[ClaimResult]
     inputs: dict[str, InputRecord]
-    tables: dict[str, list[dict[str, Any]]]
+    tables: dict[str, Rows]
+    experiments: dict[str, Asked] = {}
+    cross_checks: list[CrossCheck] = []
     diagnosis: Diagnosis | None = None
     baseline_updated: bool = False
 

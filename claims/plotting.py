@@ -1,0 +1,20 @@
+"""From an experiment's results to a chart's points."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from harness.verdicts.record import Point
+
+
+def points(
+    series: pd.DataFrame | Mapping[str, Mapping[Any, Any]],
+    figure: Callable[[Any, str], str | None] = lambda x, name: None,
+) -> list[Point]:
+    """Each column is a series over the index. `figure` names the figure at a point, if any."""
+    return [
+        Point(x=x, y=None if pd.isna(y) else y, series=str(name), figure=figure(x, str(name)))
+        for name, values in series.items()
+        for x, y in values.items()
+    ]

@@ -1,0 +1,39 @@
+"""results.csv: a row for each measured figure."""
+
+import csv
+import io
+
+from ..verdicts.record import ClaimResult, FigureResult, Record
+from ..verdicts.wording import show_value
+
+COLUMNS = (
+    *("claim", "paper", "headline", "verdict", "baseline", "figure", "ok"),
+    *("published", "measured", "difference", "tolerance", "percent"),
+    *("published_text", "condition", "measured_text", "assumed_inputs", "finding"),
+)
+
+
+def render_csv(record: Record) -> str:
+    text = io.StringIO()
+    text.write("\ufeff")  # or Excel reads UTF-8 as the local code page
+    writer = csv.writer(text)
+    writer.writerow(COLUMNS)
+    writer.writerows(map(_cell, _row(c, figure)) for c in record.claims for figure in c.figures)
+    return text.getvalue()
+
+
+def _row(claim: ClaimResult, figure: FigureResult) -> list[object]:
+    number = figure.measured if isinstance(figure.measured, int | float) else None
+    return [
+        *(claim.id, claim.paper, claim.headline, claim.verdict, claim.baseline),
+        *(figure.name, figure.ok, figure.published_number, number),
+        *(figure.difference, figure.tolerance, figure.percent, figure.published, figure.condition),
+        show_value(figure.measured, digits=9) if number is None else None,
+        ", ".join(figure.assumed),
+        claim.finding,
+    ]
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet takes "=1" for a formula and "5/5" for a date, unless an apostrophe leads."""
+    return f"'{value}" if isinstance(value, str) and value and not value[0].isalpha() else value

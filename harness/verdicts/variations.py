@@ -1,0 +1,155 @@
+"""fixtures/variations.toml: other inputs, under which `--robustness` runs the same claims."""
+
+import math
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations, product
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from ..datafiles import Count, Table, Text, load, validate
+from ..errors import InputError
+from ..inference.conventions import Conventions
+from .expectations import Expectation, Slug
+from .inputs import InputSet
+from .record import VariationKind
+
+CONVENTIONS = "conventions"
+MOST_DRAWS = 2000
+
+Changes = dict[str, dict[str, Any]]
+
+
+class Draw(Table):
+    """`count` entries for the list `into` (INPUT.KEY), out of `from` or else that list itself."""
+
+    into: Text = Field(pattern=r"^[\w-]+\.\w+$")
+    count: Count = Field(ge=1)
+    pool: tuple[Any, ...] | None = Field(None, alias="from")
+
+
+class VariationTable(Table):
+    kind: VariationKind
+    about: Text
+    claims: tuple[Text, ...] | None = None
+    versions: dict[Text, Changes] = Field(default_factory=dict)
+    draw: tuple[Draw, ...] = ()
+    draws: Count = Field(40, ge=1, le=MOST_DRAWS)
+    seed: Count = 0
+
+    @model_validator(mode="after")
+    def _has_versions_or_draws(self) -> Self:
+        if bool(self.versions) == bool(self.draw):
+            raise ValueError("needs either `versions` or `draw`")
+        return self
+
+
+@dataclass(frozen=True)
+class Version:
+    label: str
+    changed: frozenset[str]
+    inputs: InputSet
+    conventions: Conventions
+
+    def bears_on(self, rests_on: Sequence[str]) -> bool:
+        return bool(self.changed & {CONVENTIONS, *rests_on})
+
+
+@dataclass(frozen=True)
+class Variation:
+    """`possible` counts the versions that there are, of which `versions` may be a sample."""
+
+    name: str
+    table: VariationTable
+    versions: tuple[Version, ...]
+    possible: int
+
+    def concerns(self, claim: Expectation, *, inconclusive: bool) -> bool:
+        if self.table.claims is not None:
+            return claim.id.startswith(self.table.claims)
+        return inconclusive if self.table.kind == "assumed" else claim.table.headline
+
+
+def load_variations(path: Path, inputs: InputSet, claim_ids: Sequence[str]) -> list[Variation]:
+    values = {name: record.value for name, record in inputs.records().items()}
+    variations = []
+    for name, table in load(dict[Slug, VariationTable], path).items():
+        refuse = partial(_refusal, path, name)
+        for prefix in table.claims or ():
+            if not any(claim_id.startswith(prefix) for claim_id in claim_ids):
+                raise refuse(f"claims: no claim's id starts with {prefix}")
+        changes, possible = table.versions, len(table.versions)
+        if table.draw:
+            pools = [_pool(draw, values, refuse) for draw in table.draw]
+            sizes = [(len(pool), draw.count) for pool, draw in zip(pools, table.draw, strict=True)]
+            possible = math.prod(math.comb(*size) for size in sizes)
+            changes = dict(_drawn(table, pools, picks) for picks in _picks(sizes, possible, table))
+        versions = [_version(label, own, inputs, path, name) for label, own in changes.items()]
+        variations.append(Variation(name, table, tuple(versions), possible))
+    return variations
+
+
+def _refusal(path: Path, name: str, problem: str) -> InputError:
+    return InputError(f"{path}: {name}.{problem}")
+
+
+def _pool(draw: Draw, values: Changes, refuse: partial[InputError]) -> Sequence[Any]:
+    name, key = draw.into.split(".")
+    own = values.get(name, {}).get(key)
+    if not isinstance(own, list):
+        raise refuse(f"draw: fixtures/ has no list {draw.into}")
+    pool = own if draw.pool is None else draw.pool
+    if draw.count > len(pool):
+        raise refuse(f"draw: {draw.count} can't be drawn from {len(pool)}")
+    return pool
+
+
+def _picks(
+    sizes: list[tuple[int, int]], possible: int, table: VariationTable
+) -> Iterator[tuple[tuple[int, ...], ...]]:
+    """Every way to draw or, if there are more than `draws`, a seeded sample without repeats."""
+    if possible <= table.draws:
+        return product(*(combinations(range(size), count) for size, count in sizes))
+    seeded = random.Random(table.seed)
+    found: dict[tuple[tuple[int, ...], ...], bool] = {}
+    while len(found) < table.draws:
+        found[tuple(tuple(sorted(seeded.sample(range(n), k))) for n, k in sizes)] = True
+    return iter(found)
+
+
+def _drawn(
+    table: VariationTable, pools: list[Sequence[Any]], picks: tuple[tuple[int, ...], ...]
+) -> tuple[str, Changes]:
+    changes: Changes = {}
+    labels = []
+    for draw, pool, indices in zip(table.draw, pools, picks, strict=True):
+        name, key = draw.into.split(".")
+        entries = [pool[index] for index in indices]
+        changes.setdefault(name, {}).setdefault(key, []).extend(entries)
+        names = (next(iter(e.values()), "") if isinstance(e, Mapping) else e for e in entries)
+        labels.append(", ".join(map(str, names)))
+    return "; ".join(labels), changes
+
+
+def _version(label: str, changes: Changes, inputs: InputSet, path: Path, owner: str) -> Version:
+    """Each changed input is checked on its own: a drawn list need not hold what others name."""
+    fields = {field.alias: name for name, field in type(inputs).model_fields.items()}
+    replaced, conventions = {}, Conventions()
+    for name, keys in changes.items():
+        place = f"{owner}: {label}: {name}"
+        if name == CONVENTIONS:
+            conventions = _checked(Conventions, keys, path, place)
+        elif name in fields:
+            usual = getattr(inputs, fields[name])
+            replaced[fields[name]] = _checked(type(usual), usual.model_dump() | keys, path, place)
+        else:
+            raise InputError(f"{path}: {place}: fixtures/ has no such input")
+    return Version(label, frozenset(changes), inputs.model_copy(update=replaced), conventions)
+
+
+def _checked(schema: Any, data: Mapping[str, Any], path: Path, place: str) -> Any:
+    return validate(dict[str, schema], {place: data}, lambda _: path)[place]

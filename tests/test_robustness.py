@@ -1,0 +1,138 @@
+"""`--robustness`, the file of variations, and the cross-checks of printed figures."""
+
+import numpy as np
+import pytest
+
+from harness.errors import InputError
+from harness.inference.conventions import Conventions
+from harness.inference.engines import Run
+from harness.inference.interventions import ScaleHead
+from harness.inference.model import Model
+from harness.inference.runner import Runner
+from harness.inference.sites import Site
+from harness.report.robustness import Robustness
+from harness.verdicts.cross_checks import recompute
+from harness.verdicts.record import Record
+from harness.verdicts.variations import load_variations
+
+VARIATIONS = """
+[terms]
+kind = "choice"
+about = "Other terms."
+versions.smaller.known.terms = [1]
+versions.negative.known.terms = [-7]
+versions.broken.known.terms = [0]
+
+[gentle]
+kind = "choice"
+about = "Nearly the same."
+versions.nearly.known.terms = [1.4]
+
+[guesses]
+kind = "assumed"
+about = "Every pair."
+draw = [{ into = "guess.terms", count = 2, from = [1, 2, 4] }]
+"""
+
+
+def test_variations_rerun_the_test_and_change_no_verdict(toy):
+    toy.edit(
+        "conftest.py",
+        "class Inputs(",
+        "class Input(Input):\n    terms: tuple[float, ...]\n\nclass Inputs(",
+    )
+    toy.edit("fixtures/inputs.toml", '"Stated."', '"Stated.", terms = [1.5]')
+    toy.edit("fixtures/inputs.toml", '"Guessed."', '"Guessed.", terms = [1, 3]')
+    toy.write("fixtures/variations.toml", VARIATIONS)
+    body = "total = sum(inputs.{}.terms); claim.check(x=total * total / total)"
+    toy.add_claim("main", body.format("known"), 'published = "+1.5"', fixtures="inputs")
+    toy.add_claim("minor", body.format("known"), fixtures="inputs")
+    toy.add_claim("unsure", body.format("guess"), 'published = "5.5"', "guess", "inputs")
+    toy.edit("expected/toy/topic.toml", "[main]", "[main]\nheadline = true")
+
+    plain, varied = toy.run(), toy.run("--robustness", "-n", "2")
+    assert (plain.status, varied.status, "2 passed, 1 xfailed" in varied.output) == (0, 0, True)
+    assert [claim | {"variations": []} for claim in varied.record["claims"]] == plain.record[
+        "claims"
+    ]
+
+    main, minor, unsure = map(Robustness, Record.model_validate(varied.record).claims)
+    assert main.sentences == [
+        "The direction holds under 2 of 3 other choices.",
+        "The choice that matters most: terms.",
+    ]
+    assert main.ranges[0]["Other choices"] == "-7 to 1.4"
+    assert "1 could not be measured: ZeroDivisionError" in main.variations[0]["About"]
+    assert minor.claim.variations == []
+    assert unsure.ranges[0]["Other assumed inputs"] == "3 to 6 (printed within)"
+    assert "x under each variation" in (toy.reports / "report.html").read_text()
+
+
+def load(suite, tmp_path, text):
+    path = tmp_path / "variations.toml"
+    path.write_text(f'[one]\nkind = "resample"\nabout = "Text."\n{text}')
+    return load_variations(path, suite.inputs, list(suite.expected.claims))
+
+
+def test_draws_are_seeded_and_distinct(suite, tmp_path):
+    def labels(settings):
+        draw = 'draw = [{ into = "capital-controls.items", count = 4 }]'
+        (variation,) = load(suite, tmp_path, f"{draw}\n{settings}")
+        assert variation.possible == 35
+        assert {len(version.inputs.capitals.controls) for version in variation.versions} == {4}
+        return [version.label for version in variation.versions]
+
+    assert len(set(labels("draws = 20"))) == 20
+    assert labels("draws = 20") == labels("draws = 20") != labels("draws = 20\nseed = 1")
+    assert len(set(labels("draws = 99"))) == 35
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "needs either `versions` or `draw`"),
+        ('versions.a.capital-promt.template = "x"', "a: capital-promt: fixtures/ has no such"),
+        ('versions.a.capital-prompt.template = "x"', "template: should contain {subject}"),
+        ("versions.a.conventions.boss = false", "conventions.boss: unknown key"),
+        ('claims = ["p9"]\nversions.a.conventions.bos = false', "no claim's id starts with p9"),
+        ('draw = [{ into = "capital-controls.item", count = 1 }]', "has no list capital-controls"),
+        ('draw = [{ into = "capital-controls.items", count = 8 }]', "8 can't be drawn from 7"),
+    ],
+)
+def test_a_mistake_is_named(suite, tmp_path, text, message):
+    with pytest.raises(InputError, match=r"variations\.toml: one") as refusal:
+        load(suite, tmp_path, text)
+    assert message in str(refusal.value)
+
+
+def test_remembered_runs_and_conventions(tiny_folder):
+    model = Model(tiny_folder, device="cpu", dtype="float32", processed=False)
+    runs, site = [Run("a b"), Run("c"), Run("a b")], Site(1, "resid_post")
+    edited, memory = [Run("c", (ScaleHead(0, 1),))], {}
+    for read in 2 * (
+        lambda runner: runner.logits(runs, [[1, 2], [3, 4], [5, 6]]),
+        lambda runner: runner.residuals(runs, site),
+        lambda runner: runner.logits(edited),
+    ):
+        np.testing.assert_allclose(
+            read(Runner(model, memory=memory)), read(Runner(model)), atol=1e-5
+        )
+    assert len(memory) == 4
+    assert model.view(Conventions(bos=False)).prompt_tokens("a b") == model.prompt_tokens("a b")[1:]
+
+
+def test_cross_checks_allow_for_rounding_and_no_more(suite, tmp_path):
+    def check(printed, *of, operation="mean"):
+        path = tmp_path / "cross-checks.toml"
+        keys = f'about = "Text."\nprinted = "{printed}"\noperation = "{operation}"\nof = {list(of)}'
+        path.write_text(f"[one]\n{keys}")
+        (found,) = recompute(path, suite.expected.claims)
+        return round(found.recomputed, 4), found.agrees
+
+    late, early = "p5.semantic.late-override-suppressed", "p5.semantic.early-dominance-net-null"
+    assert check(f"{late}.mean", f"{late}.Australia", f"{late}.Canada")[1]
+    assert check(f"{late}.mean", f"{early}.Switzerland") == (-0.772, False)
+    with pytest.raises(InputError, match=r"one: p5\.nothing is not CLAIM\.FIGURE"):
+        check("p5.nothing", f"{late}.mean")
+    with pytest.raises(InputError, match="a ratio takes two figures"):
+        check(f"{late}.mean", f"{late}.mean", operation="ratio")
