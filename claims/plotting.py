@@ -13,8 +13,9 @@ def points(
     figure: Callable[[Any, str], str | None] = lambda x, name: None,
 ) -> list[Point]:
     """Each column is a series over the index. `figure` names the figure at a point, if any."""
+    columns: dict[Any, Any] = dict(series.items())
     return [
         Point(x=x, y=None if pd.isna(y) else y, series=str(name), figure=figure(x, str(name)))
-        for name, values in series.items()
+        for name, values in columns.items()
         for x, y in values.items()
     ]

@@ -144,7 +144,7 @@ def test_text_stays_text(results, render, text):
         return render(Record.model_validate(data))
 
     def tags(html):
-        html = re.sub(r"</?(g|text)\b", "", html)  # a long label takes more lines in a chart
+        html = re.sub(r"</?(g|text|path|use|defs)\b", "", html)  # a label's length shapes its chart
         return re.findall(r"</?\w+", html)
 
     assert tags(page(text)) == tags(page("plain"))

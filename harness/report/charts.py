@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import re
 import textwrap
+import zlib
 from collections.abc import Mapping
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
@@ -38,8 +39,8 @@ STYLE: Any = {
 WIDTH = 5.6  # inches
 
 
-def svg(chart: Chart, published: Mapping[str, float], prefix: str) -> str:
-    """`published` has figures by name, in the chart's unit. `prefix` keeps its ids apart."""
+def svg(chart: Chart, published: Mapping[str, float], name: str) -> str:
+    """`published` has figures by name, in the chart's unit. `name` keeps its ids from others'."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
@@ -57,12 +58,12 @@ def svg(chart: Chart, published: Mapping[str, float], prefix: str) -> str:
             figure.legend(loc="outside lower center", ncols=3, frameon=False)
         text = io.StringIO()
         figure.savefig(text, format="svg")
-    return _inline(text.getvalue(), prefix)
+    return _inline(text.getvalue(), prefix=f"c{zlib.crc32(name.encode()):08x}")
 
 
 def _lines(axes: Axes, chart: Chart, points: list[Point], printed: list[Point]) -> None:
     for style, own in zip(_styles(), _by_series(points), strict=False):
-        axes.plot(*_columns(own), label=own[0].series, markersize=4, **style)
+        axes.plot(*_columns(own), label=_label(own[0].series), markersize=4, **style)
     if printed:
         axes.plot(*_columns(printed), label="published", **PUBLISHED)
     ticks = list(dict.fromkeys(point.x for point in points))
@@ -70,7 +71,7 @@ def _lines(axes: Axes, chart: Chart, points: list[Point], printed: list[Point]) 
         axes.set_xticks(ticks, list(map(_label, ticks)))
     if min(_columns(points)[1]) < 0 < max(_columns(points)[1]):
         axes.axhline(0, color="#888", linewidth=0.6)
-    axes.set(xlabel=chart.x, ylabel=textwrap.fill(chart.y, 30))
+    axes.set(xlabel=_label(chart.x), ylabel=textwrap.fill(chart.y, 30))
 
 
 def _dots(axes: Axes, chart: Chart, points: list[Point], printed: list[Point]) -> None:
@@ -81,7 +82,7 @@ def _dots(axes: Axes, chart: Chart, points: list[Point], printed: list[Point]) -
         axes.plot([min(values), max(values)], [row, row], color="#bbb", linewidth=1)
     for style, own in zip(_styles(), _by_series(points), strict=False):
         names, values = _columns(own)
-        style |= {"linestyle": "none", "markersize": 5, "label": own[0].series}
+        style |= {"linestyle": "none", "markersize": 5, "label": _label(own[0].series)}
         axes.plot(values, [rows[name] for name in names], **style)
     if printed:
         names, values = _columns(printed)
@@ -89,7 +90,7 @@ def _dots(axes: Axes, chart: Chart, points: list[Point], printed: list[Point]) -
     if min(_columns(points + printed)[1]) < 0 < max(_columns(points + printed)[1]):
         axes.axvline(0, color="#888", linewidth=0.6)
     axes.set_yticks(range(len(rows)), [textwrap.shorten(str(n), 36, placeholder="…") for n in rows])
-    axes.set(xlabel=chart.y, ylim=(len(rows) - 0.4, -0.6))
+    axes.set(xlabel=_label(chart.y), ylim=(len(rows) - 0.4, -0.6))
     axes.figure.set_size_inches(WIDTH, 1.1 + 0.21 * len(rows))  # type: ignore[union-attr]
 
 
@@ -112,15 +113,15 @@ def _heat(axes: Axes, chart: Chart, points: list[Point], printed: list[Point]) -
             size = 7 if grid.size > 30 else 9
             axes.text(column + 0.5, row + 0.5, f"{value:.2f}{caption}", size=size, **look)
     axes.set_xticks(np.arange(len(columns)) + 0.5, list(map(_label, columns)))
-    axes.set_yticks(np.arange(len(rows)) + 0.5, list(rows))
+    axes.set_yticks(np.arange(len(rows)) + 0.5, list(map(_label, rows)))
     axes.invert_yaxis()
-    axes.set_xlabel(chart.x)
-    axes.set_title(chart.y + (" (published in brackets)" if printed else ""), size=9)
+    axes.set_xlabel(_label(chart.x))
+    axes.set_title(_label(chart.y) + (" (published in brackets)" if printed else ""), size=9)
     axes.figure.set_size_inches(WIDTH, 1.4 + 0.28 * len(rows))  # type: ignore[union-attr]
 
 
 def _label(x: float | str) -> str:
-    return x if isinstance(x, str) else f"{x:g}"
+    return " ".join(x.split()) if isinstance(x, str) else f"{x:g}"
 
 
 def _styles() -> Any:

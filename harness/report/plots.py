@@ -25,20 +25,20 @@ def of_claim(claim: ClaimResult) -> list[Plot]:
         if (number := figure.published_number) is not None
     }
     return [
-        draw(chart, published, f"{claim.id}-{index}-")
+        draw(chart, published, f"{claim.id} {index}")
         for index, chart in enumerate(claim.charts)
         if any(point.y is not None for point in chart.points)
     ]
 
 
-def draw(chart: Chart, published: dict[str, float], prefix: str) -> Plot:
+def draw(chart: Chart, published: dict[str, float], name: str) -> Plot:
     values = [point.y for point in chart.points if point.y is not None]
     summary = (
         f"{chart.title}: {chart.y} by {chart.x}, from {show_value(min(values), 3)} "
         f"to {show_value(max(values), 3)}."
     )
     # Matplotlib has escaped the text inside the drawing.
-    drawing = Markup(charts.svg(chart, published, prefix))
+    drawing = Markup(charts.svg(chart, published, name))
     return Plot(chart.title, summary, _rows(chart, published), drawing)
 
 
