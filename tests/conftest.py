@@ -19,12 +19,13 @@ def toy(tmp_path):
 
 @pytest.fixture
 def copy(tmp_path):
-    """A copy of the real suite, which a test may edit."""
+    """A copy of the real suite, which a test may edit, without the baseline."""
     root = tmp_path / "suite"
     for folder in ("claims", "expected", "fixtures"):
         shutil.copytree(SUITE_ROOT / folder, root / folder)
     for file in ("conftest.py", "pyproject.toml"):
         shutil.copy(SUITE_ROOT / file, root)
+    (root / "expected" / "baseline.json").unlink(missing_ok=True)
     return SuiteFolder(root)
 
 

@@ -3,27 +3,13 @@
 Each patches the libraries, in a process of its own that then runs pytest.
 """
 
-import os
 import sys
 
 import pytest
 import torch
 from sae_lens import SAE
 from transformer_lens.model_bridge import TransformerBridge as Bridge
-from transformers import AutoModelForCausalLM
-
-
-def run_pytest(root, change, arguments):
-    os.chdir(root)
-    with (root / "output.txt").open("w") as output:
-        os.dup2(output.fileno(), 1)
-        os.dup2(output.fileno(), 2)
-    for name in [name for name in os.environ if name.startswith("PYTEST_")]:
-        del os.environ[name]
-    sys.path.insert(0, str(root))
-    torch.set_num_threads(1)
-    globals()[change]()
-    sys.exit(pytest.main(["claims/", "--device=cpu", *arguments]))
+from transformers import AutoModelForCausalLM, GPT2LMHeadModel  # noqa: F401 (slow to import)
 
 
 def wrap(owner, name, wrapper):
@@ -195,6 +181,10 @@ def other_weight_files():
     wrap(AutoModelForCausalLM, "from_pretrained", load)
 
 
+def two_threads():
+    torch.set_num_threads(2)
+
+
 def sdpa_attention():
     wrap(
         AutoModelForCausalLM,
@@ -203,11 +193,10 @@ def sdpa_attention():
     )
 
 
-def two_threads_small_batches_and_reversed_order():
+def small_batches_and_reversed_order():
     from harness.inference import batches
     from harness.plugin.collection import Collection
 
-    torch.set_num_threads(2)
     batches.BUDGETS["cpu"] = 1
 
     def reverse(real, collection, session, items):

@@ -11,6 +11,8 @@ from textwrap import dedent
 
 from harness import SUITE_ROOT
 
+from .forked import run_forked
+
 
 def clean_environment(**extra):
     """Without what the pytest that runs these tests has left in it."""
@@ -93,8 +95,13 @@ class SuiteFolder:
         output, _ = process.communicate(timeout=600)
         return self.collect(process.returncode, output)
 
-    def run(self, *options, **settings):
-        return self.finish(self.start(*options, **settings))
+    def run(self, *options, env=None, target="claims/", before=None):
+        """`before` is called in the run's own process."""
+        env = env or {}
+        if any(name.startswith(("HF_", "PYTHON")) for name in env):  # these are read on import
+            return self.finish(self.start(*options, env=env, target=target))
+        arguments = [target, "--device=cpu", *map(str, options)]
+        return self.collect(*run_forked(self.root, arguments, clean_environment(**env), before))
 
     def collect(self, status, output):
         results = self.reports / "results.json"

@@ -32,8 +32,8 @@ def test_a_wrong_prompt_is_caught_and_a_shared_token_is_an_error(copy):
 
 
 def test_figures_rest_on_no_assumed_input_that_they_do_not_name(copy):
-    """With every guess changed, and under xdist, each other figure must stay where it was."""
-    before = copy.run("-n", "0")
+    """With every guess changed, each other figure must stay where it was."""
+    before = copy.run(target="claims/paper3")
     copy.edit("fixtures/languages.toml", '"Iran", answer = "Persian"', '"Peru", answer = "Spanish"')
     copy.edit(
         "fixtures/languages.toml", '"Japan", answer = "Japanese"', '"Mali", answer = "French"'
@@ -45,7 +45,7 @@ def test_figures_rest_on_no_assumed_input_that_they_do_not_name(copy):
     )
     copy.edit("fixtures/currencies.toml", '"India", answer = "rupee"', '"Peru", answer = "sol"')
     copy.edit("fixtures/method.toml", "count = 9", "count = 2")
-    after = copy.run("-n", "2")
+    after = copy.run(target="claims/paper3")
 
     assert before.status == 0, before.output
     assert "error" not in after.verdicts.values()

@@ -1,16 +1,14 @@
 """Each fault must turn a run on the real GPT-2 red, and be blamed on the right stage."""
 
-import multiprocessing
 import shutil
 
 import pytest
 
 from harness.inference.sites import Site
 
+from . import regressions
 from .stand_in_saes import random_weights, write_sae
 from .suites import SuiteFolder, toy_suite
-
-pytestmark = pytest.mark.xdist_group("regressions")
 
 EXPERIMENTS = """
 import numpy as np
@@ -44,16 +42,9 @@ CLAIMS = {
 
 
 def run(suite, change, *options):
-    """From a process that has the libraries imported, which spares each run ten seconds."""
-    from . import regressions
-
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([regressions.__name__])
-    arguments = [f"--sae-dir={suite.root / 'saes'}", *options]
-    process = context.Process(target=regressions.run_pytest, args=(suite.root, change, arguments))
-    process.start()
-    process.join()
-    return suite.collect(process.exitcode, (suite.root / "output.txt").read_text())
+    return suite.run(
+        f"--sae-dir={suite.root / 'saes'}", *options, before=getattr(regressions, change)
+    )
 
 
 @pytest.fixture(scope="module")
@@ -135,7 +126,8 @@ def test_an_sae_that_will_not_load_is_an_error_and_no_skip(watched, change, caus
 @pytest.mark.parametrize(
     ("change", "options"),
     [
-        ("two_threads_small_batches_and_reversed_order", []),
+        ("small_batches_and_reversed_order", []),
+        ("two_threads", []),
         ("sdpa_attention", ["--engine=reference"]),
         ("nothing", ["-n", "2", "--model=small=copy"]),
     ],

@@ -12,7 +12,8 @@ from .loopback_hub import COMMIT
 
 EXPERIMENTS = """
 import weakref
-from harness.inference.engines import ENGINES, Run
+from harness.inference.engines import Run
+from harness.inference.runner import ENGINES
 
 models = []
 
@@ -123,7 +124,9 @@ def test_engines_that_disagree_turn_the_run_red_but_change_no_verdict(toy, tiny_
         "claims/test_toy.py",
         """
         batched = ENGINES["batched"]
-        ENGINES["batched"] = lambda model, runs, reading: batched(model, [Run("Other")], reading)
+        ENGINES["batched"] = lambda model: lambda runs, reading: batched(model)(
+            [Run(run.prompt.replace("three", "four")) for run in runs], reading
+        )
         """,
         "a",
     )

@@ -24,14 +24,19 @@ def release(gpt2, suite, tmp_path):
 def test_from_a_folder_and_from_the_hub(copy, hub, release, gpt2_folder):
     local = copy.run("--require-all", f"--sae-dir={release}", target="claims/paper5")
     hub.add_folder(REPO, release)
-    options = ["--require-all", f"--model=gpt2={gpt2_folder}"]
+    # Once loaded the two are alike, so a claim on every layer and one on the grid's will do.
+    options = ["--require-all", f"--model=gpt2={gpt2_folder}", "-k", "sae_width or 2075_306"]
     fetched = copy.run(*options, env=hub.env, target="claims/paper5")
 
     assert len(local.claims) == 54
     assert {"error", "not_run"}.isdisjoint(local.verdicts.values()), local.output
-    assert [c["figures"] for c in fetched.claims.values()] == [
-        c["figures"] for c in local.claims.values()
+    assert [fetched.figures(name) for name in fetched.claims] == [
+        local.figures(name) for name in ("p5.setup.sae-width", "p5.geometry.cos-2075-306")
     ]
+    for name, resource in fetched.record["environment"]["resources"].items():
+        assert (
+            resource["fingerprint"] == local.record["environment"]["resources"][name]["fingerprint"]
+        )
     resource = fetched.record["environment"]["resources"]["sae L11"]
     assert (resource["source"], resource["revision"]) == (REPO, COMMIT)
     assert resource["sha256"][WEIGHTS] == hashlib.sha256(hub.repos[REPO][WEIGHTS]).hexdigest()
