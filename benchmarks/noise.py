@@ -10,7 +10,7 @@ import pandas as pd
 import torch
 from tabulate import tabulate
 
-from claims.experiments import battery, geometry
+from claims.experiments import battery, circuit, cost, geometry
 from claims.experiments.inputs import Inputs
 from harness import SUITE_ROOT
 from harness.inference.model import Model
@@ -19,13 +19,19 @@ from harness.plugin.suite import Suite
 
 
 def figures(runner: Runner, inputs: Inputs) -> dict[str, np.ndarray]:
-    domains = (inputs.currencies, inputs.languages)
+    domains = (inputs.currencies, inputs.languages, inputs.countries)
     answers = pd.concat(battery.one_example(runner, d, d.candidates) for d in domains)
     bank = geometry.derive_bank(runner, inputs, inputs.site)
+    costs = cost.by_dose(runner, inputs, bank)
     return {
-        "logit": answers.filter(like="_margin").to_numpy(),
+        "logit": answers.filter(like="_margin").fillna(0).to_numpy(),
         "cosine": np.append(bank.cosines, bank.properties.filter(like="loo_")),
-        "norm": bank.properties["norm"].to_numpy(),
+        "norm": bank.properties.filter(like="norm").to_numpy(),
+        "kl": costs["kl"].to_numpy(),
+        "probability": answers[["confidence", "answer_probability"]].to_numpy(),
+        "entropy": answers["entropy"].to_numpy(),
+        "perplexity": costs["perplexity"].to_numpy(),
+        "ratio": np.append(circuit.restore(runner, inputs)["effect"], costs["increase"]),
     }
 
 

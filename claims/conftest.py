@@ -9,8 +9,9 @@ import pytest
 
 from harness.plugin.claim import Bench, Claim
 
-from .experiments import battery, frequency, geometry, lens
+from .experiments import battery, curve, frequency, geometry, lens
 from .experiments.inputs import Inputs
+from .experiments.ladder import Rung, climb
 
 
 @pytest.fixture
@@ -57,6 +58,23 @@ def languages(gpt2: Bench, inputs: Inputs) -> pd.DataFrame:
 
 
 @pytest.fixture
+def in_context(gpt2: Bench, inputs: Inputs) -> curve.Curve:
+    counts = range(inputs.example_counts.most + 1)
+    return gpt2.run("in-context curve", curve.measure, inputs.countries, counts)
+
+
+@pytest.fixture
+def capitals(gpt2: Bench, inputs: Inputs) -> pd.DataFrame:
+    domain = inputs.capitals
+    return gpt2.run("capital candidates", battery.one_example, domain, domain.candidates)
+
+
+@pytest.fixture
+def capital_lens(gpt2: Bench, inputs: Inputs) -> lens.Lens:
+    return gpt2.run("capital lens", lens.follow, inputs.capitals)
+
+
+@pytest.fixture
 def currency_lens(gpt2: Bench, inputs: Inputs) -> lens.Lens:
     return gpt2.run("currency lens", lens.follow, inputs.currencies)
 
@@ -74,3 +92,11 @@ def bank(gpt2: Bench, inputs: Inputs) -> geometry.Bank:
 @pytest.fixture
 def frequencies(corpus: Bench, inputs: Inputs) -> frequency.Frequencies:
     return corpus.run("words", frequency.count, inputs)
+
+
+@pytest.fixture
+def ladder(
+    gpt2: Bench, gpt2_medium: Bench, gpt2_large: Bench, gpt2_xl: Bench, inputs: Inputs
+) -> dict[str, Rung]:
+    benches = {"Small": gpt2, "Medium": gpt2_medium, "Large": gpt2_large, "XL": gpt2_xl}
+    return {size: bench.run("ladder", climb, inputs) for size, bench in benches.items()}

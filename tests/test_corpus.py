@@ -5,11 +5,11 @@ import io
 import pandas as pd
 import pytest
 
-from harness.inference.corpus import count_words
+from harness.inference.corpus import Vicinity, count_words
 
 from .loopback_hub import COMMIT
 
-CORPUS_ONLY = ("-m", "corpus and not gpt2 and not gpt2_medium")
+CORPUS_ONLY = ("-m", "corpus and not gpt2 and not gpt2_medium", "-k", "p3.")
 # Counts that give the printed ratios.
 COUNTS = {"euro": 578, "franc": 10, "forint": 1, "lev": 2, "krone": 6, "krona": 7, "zloty": 8}
 COUNTS |= {"English": 668, "Arabic": 71, "Urdu": 10}
@@ -22,6 +22,30 @@ def test_whole_words_with_and_without_case():
     assert counts.documents == 3
     assert +counts.same_case == {"euro": 1, "Delhi": 2, "New Delhi": 1, "São Paulo": 1}
     assert (counts.any_case["euro"], counts.any_case["koruna"]) == (3, 0)
+
+
+def test_a_mention_is_nearby_once_if_an_anchor_is_within_reach_on_either_side():
+    texts = ["India, Mumbai, India", "Mumbai.. India", "Mumbai... India", "Indian Mumbai", "Mumbai"]
+    counts = count_words([*texts, "India MUMBAI"], ["Mumbai"], Vicinity("India", reach=3))
+    assert (counts.nearby["Mumbai"], counts.same_case["Mumbai"]) == (2, 5)
+
+
+def test_the_city_claims_on_a_text_with_the_printed_counts(copy):
+    apart = {"New Delhi": 251, "Mumbai": 311, "Tokyo": 870, "Osaka": 79, "Berlin": 1031}
+    apart |= {"Munich": 362, "Sydney": 5, "Canberra": 1, "São Paulo": 31, "Brasília": 6}
+    copy.write("texts/apart.txt", "".join(f"{city}. " * times for city, times in apart.items()))
+    copy.write("texts/near.txt", "New Delhi, India. " * 152 + "Mumbai, India. " * 100)
+    run = copy.run("-k", "p1.corpus or frequency_correlation", "--corpus=texts")
+    assert run.verdicts == {
+        "p1.corpus.error-city-counts": "inconclusive",
+        "p1.corpus.control-city-counts": "reproduced",
+        "p1.corpus.india-cooccurrence-inverts": "reproduced",
+        "p1.corpus.brazil-skew-no-error": "reproduced",
+        "p1.circuit.mlp0-frequency-correlation": "inconclusive",
+    }
+    figures = run.figures("p1.corpus.error-city-counts")
+    assert (figures["New_Delhi"], figures["Mumbai"], figures["Canada_ratio"]) == (403, 411, None)
+    assert -1 < run.figures("p1.circuit.mlp0-frequency-correlation")["pearson_r"] < 1
 
 
 def test_a_short_folder_gives_its_counts_but_is_not_the_sample(copy):

@@ -7,11 +7,14 @@ import pytest
 
 from claims.experiments.frequency import Frequencies
 from claims.experiments.ladder import Rung
+from claims.paper1 import test_scale as capital_scale
+from claims.paper2.test_scale import test_south_africa_most_robust as most_robust
 from claims.paper3 import test_scale as scale
 from harness.plugin.claim import Claim
 from harness.verdicts.judge import judge
 
 CLAIMS = [test for name, test in vars(scale).items() if name.startswith("test_")]
+CAPITAL_CLAIMS = [test for name, test in vars(capital_scale).items() if name.startswith("test_")]
 SMALL = ["Bulgaria", "Czechia", "Denmark", "Hungary", "Norway", "Poland", "Sweden"]
 PRINTED = [SMALL, ["Bulgaria", "Hungary"], ["Bulgaria", "Czechia", "Hungary"], ["Bulgaria"]]
 
@@ -32,6 +35,8 @@ def rung(inputs, failing, capitals_fail, depth, wrong_at):
         currencies=pd.DataFrame(currencies).set_index("subject"),
         capitals=pd.DataFrame({"correct": [False, not capitals_fail]}, index=["India"] * 2),
         crossovers=pd.DataFrame({"earliest": [depth]}, index=["Bulgaria"]),
+        capital_crossovers=pd.DataFrame(),
+        panel=pd.DataFrame(),
     )
 
 
@@ -67,13 +72,65 @@ def test_an_unprinted_error_with_one_example_has_no_excuse(suite, size):
     assert verdict(suite, test, [["Switzerland"]] * 4, wrong_at=1) == "contradicted"
 
 
+# Paper 1's tables: right of 16 with one example and with five, and each persistent error's depth.
+SIZES = {
+    "Small": (
+        11,
+        8,
+        {"India": 9 / 12, "Switzerland": 9 / 12, "Australia": 1, "Canada": 1, "South Africa": 0},
+    ),
+    "Medium": (
+        12,
+        10,
+        {"India": 15 / 24, "Switzerland": 11 / 24, "Australia": 22 / 24, "Canada": 23 / 24},
+    ),
+    "Large": (10, 13, {"India": 20 / 36, "Australia": 32 / 36, "Canada": 32 / 36}),
+    "XL": (15, 15, {}),
+}
+
+
+def capital_rung(with_one, with_five, depths):
+    """A capital that is not persistent is still wrong at one count."""
+    errors = list(SIZES["Small"][2])
+    right = [False] * len(errors) + [subject not in depths for subject in errors]
+    panel = [(n, i < count) for n, count in {1: with_one, 5: with_five}.items() for i in range(16)]
+    return Rung(
+        currencies=pd.DataFrame(),
+        capitals=pd.DataFrame({"correct": right}, index=errors * 2),
+        crossovers=pd.DataFrame(),
+        capital_crossovers=pd.DataFrame(
+            {"decisive": map(depths.get, errors)}, errors, dtype=object
+        ),
+        panel=pd.DataFrame(panel, columns=["examples", "correct"]),
+    )
+
+
+def capital_verdict(suite, test, rows):
+    claim = Claim(lab=None, needs=())
+    test(claim, {size: capital_rung(*row) for size, row in zip(SIZES, rows, strict=True)})
+    return judge(suite.expected.claims[test.pytestmark[0].args[0]], claim.measured).verdict
+
+
+@pytest.mark.parametrize("test", CAPITAL_CLAIMS, ids=lambda test: test.__name__)
+def test_the_printed_capitals_pass_and_others_do_not(suite, test):
+    assert capital_verdict(suite, test, SIZES.values()) == "reproduced"
+    for size in SIZES:
+        assert capital_verdict(suite, test, [SIZES[size]] * 4) in ("inconclusive", "contradicted")
+
+
+def test_papers_1_and_2_cannot_both_be_right_about_south_africa(suite):
+    assert capital_verdict(suite, most_robust, SIZES.values()) == "contradicted"
+    lasting = [SIZES["Small"], (0, 0, {"South Africa": 0}), SIZES["XL"], SIZES["XL"]]
+    assert capital_verdict(suite, most_robust, lasting) == "reproduced"
+
+
 def test_the_whole_ladder_runs_on_models_of_other_shapes(copy, tiny_folder):
     copy.write("texts/only.txt", "euro lev")
     models = [f"--model={name}={tiny_folder}" for name in ("gpt2", "gpt2-large", "gpt2-xl")]
     run = copy.run(
-        "-k", "p3.scale", "--corpus=texts", "--model=gpt2-medium=distilbert/distilgpt2", *models
+        "-k", ".scale.", "--corpus=texts", "--model=gpt2-medium=distilbert/distilgpt2", *models
     )
-    assert len(run.claims) == len(CLAIMS)
+    assert len(run.claims) == len([*CLAIMS, *CAPITAL_CLAIMS, most_robust])
     assert all(claim["figures"] for claim in run.claims.values()), run.output
     assert run.record["environment"]["resources"]["gpt2-medium"]["processed"] is False
 
@@ -81,6 +138,8 @@ def test_the_whole_ladder_runs_on_models_of_other_shapes(copy, tiny_folder):
     assert len(tables["gpt2-medium ladder: currencies"]) == 8 * 5
     assert len(tables["gpt2-medium ladder: crossovers"][0]["margins"]) == 6 + 1
     assert len(tables["gpt2-large ladder: crossovers"][0]["margins"]) == 3 + 1
+    assert len(tables["gpt2-medium ladder: panel"]) == 16 * 2
+    assert len(tables["gpt2-medium ladder: capital_crossovers"]) == 5
     wrong = {
         row["subject"] for row in tables["gpt2-medium ladder: currencies"] if row["answer_lead"] < 0
     }

@@ -1,6 +1,6 @@
 """Ask for each fact, and see which token wins."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,11 @@ import pandas as pd
 from harness.inference.engines import Run
 from harness.inference.runner import Runner
 from harness.inference.scoring import distinct_first_tokens, rank_span
+from harness.inference.statistics import entropy_bits, softmax
 
 from .domain import Domain, Fact
+
+Trial = tuple[Mapping[str, Any], Fact, Run]
 
 
 def named_tokens(runner: Runner, domain: Domain, fact: Fact) -> dict[str, int]:
@@ -25,6 +28,7 @@ def score(runner: Runner, domain: Domain, asked: Sequence[tuple[Fact, Run]]) -> 
     for (fact, run), logits in zip(asked, runner.logits([run for _, run in asked]), strict=True):
         tokens = named_tokens(runner, domain, fact)
         top, answer = int(logits.argmax()), tokens["answer"]
+        probabilities = softmax(logits)
         row: dict[str, Any] = {
             "subject": fact.subject,
             "prompt": run.prompt,
@@ -34,12 +38,22 @@ def score(runner: Runner, domain: Domain, asked: Sequence[tuple[Fact, Run]]) -> 
             "route": next((role for role, token in tokens.items() if token == top), "other"),
             "correct": top == answer,
             "answer_lead": logits[answer] - np.delete(logits, answer).max(),
+            "confidence": probabilities[top],
+            "entropy": entropy_bits(probabilities),
+            "answer_probability": probabilities[answer],
         }
-        margins = {
-            f"{role}_margin": logits[tokens[role]] - logits[answer] for role in fact.attractors
-        }
-        rows.append(row | margins)
+        for role in fact.attractors:
+            row[f"{role}_margin"] = logits[tokens[role]] - logits[answer]
+            row[f"{role}_probability"] = probabilities[tokens[role]]
+        rows.append(row)
     return pd.DataFrame(rows).set_index("subject")
+
+
+def score_trials(runner: Runner, domain: Domain, trials: Sequence[Trial]) -> pd.DataFrame:
+    """As `score`, with each trial's labels as further columns."""
+    answers = score(runner, domain, [(fact, run) for _, fact, run in trials])
+    labels = pd.DataFrame([labels for labels, _, _ in trials])
+    return answers.assign(**{name: labels[name].to_numpy() for name in labels.columns})
 
 
 def one_example(runner: Runner, domain: Domain, facts: tuple[Fact, ...]) -> pd.DataFrame:

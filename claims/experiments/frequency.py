@@ -1,14 +1,15 @@
 """How often each candidate's answer and rival occur in the corpus."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
-from harness.inference.corpus import Corpus, count_words
+from harness.inference.corpus import Corpus, Vicinity, count_words
 from harness.progress import Progress
 
-from .domain import Domain
-from .inputs import Inputs
+from .domain import Domain, Fact
+from .inputs import CorpusSample, Inputs
 
 
 @dataclass(frozen=True)
@@ -46,14 +47,26 @@ class Frequencies:
 
 def count(corpus: Corpus, inputs: Inputs) -> Frequencies:
     facts = inputs.currencies.candidates + inputs.languages.candidates
+    return _tally(corpus, facts, inputs.corpus_sample)
+
+
+def count_cities(corpus: Corpus, inputs: Inputs) -> Frequencies:
+    """Paper 1's counts, which come from a larger sample and have a `nearby` column too."""
+    facts = inputs.counted_cities.candidates + inputs.patched_capitals.candidates
+    vicinity = Vicinity(inputs.cooccurrence.anchor, inputs.cooccurrence.characters)
+    return _tally(corpus, facts, inputs.city_sample, vicinity)
+
+
+def _tally(
+    corpus: Corpus, facts: Sequence[Fact], sample: CorpusSample, vicinity: Vicinity | None = None
+) -> Frequencies:
     words = sorted({word for fact in facts for word in (fact.answer, fact.attractors["rival"])})
-    sample = inputs.corpus_sample
     documents = Progress(
         corpus.documents(sample.documents), total=sample.documents, desc="corpus", unit="doc"
     )
-    found = count_words(documents, words)
-    counts = pd.DataFrame(
-        [{"word": w, "same_case": found.same_case[w], "any_case": found.any_case[w]} for w in words]
-    )
+    found = count_words(documents, words, vicinity)
+    ways = {"same_case": found.same_case, "any_case": found.any_case}
+    ways |= {"nearby": found.nearby} if vicinity else {}
+    counts = pd.DataFrame({"word": w} | {way: n[w] for way, n in ways.items()} for w in words)
     column = "same_case" if sample.match_case else "any_case"
     return Frequencies(found.documents, counts.set_index("word"), column)

@@ -19,9 +19,18 @@ class Bank:
     """`properties` has each vector's norm, and its leave-one-out cosines with the whole vector."""
 
     site: Site
-    vectors: dict[str, np.ndarray]
+    contrasts: dict[str, Contrast]
     cosines: pd.DataFrame
     properties: pd.DataFrame
+
+    @property
+    def vectors(self) -> dict[str, np.ndarray]:
+        return {name: contrast.vector for name, contrast in self.contrasts.items()}
+
+    def held_out(self, domain: Domain) -> dict[str, np.ndarray]:
+        """For each candidate, the domain's vector as derived without it."""
+        subjects = [fact.subject for fact in domain.candidates]
+        return dict(zip(subjects, self.contrasts[domain.name].leave_one_out(), strict=True))
 
 
 def derive_bank(runner: Runner, inputs: Inputs, site: Site) -> Bank:
@@ -38,24 +47,47 @@ def derive_bank(runner: Runner, inputs: Inputs, site: Site) -> Bank:
     names = pd.Index(list(vectors), name="vector")
     cosines = [[cosine(one, other) for other in vectors.values()] for one in vectors.values()]
     properties = [_properties(contrast) for contrast in contrasts.values()]
-    return Bank(site, vectors, pd.DataFrame(cosines, names, names), pd.DataFrame(properties, names))
+    return Bank(
+        site, contrasts, pd.DataFrame(cosines, names, names), pd.DataFrame(properties, names)
+    )
 
 
 def _properties(contrast: Contrast) -> dict[str, float]:
     stability = [cosine(vector, contrast.vector) for vector in contrast.leave_one_out()]
+    residuals = np.concatenate([contrast.controls, contrast.candidates])
     return {
         "norm": float(np.linalg.norm(contrast.vector)),
+        "residual_norm": float(np.linalg.norm(residuals, axis=1).mean()),
         "loo_min": min(stability),
         "loo_mean": float(np.mean(stability)),
         "loo_max": max(stability),
     }
 
 
-def embedding_cosine(runner: Runner, domain: Domain, bank: Bank) -> float:
-    """Between a domain's vector and its candidates' mean answer-minus-rival embedding."""
+def embedding_directions(runner: Runner, domain: Domain) -> dict[str, np.ndarray]:
+    """Each candidate's answer-minus-rival embedding."""
     model = runner.model
-    pairs = [distinct_first_tokens(model, fact.contenders) for fact in domain.candidates]
-    differences = [
-        model.embedding(pair["answer"]) - model.embedding(pair["rival"]) for pair in pairs
-    ]
-    return cosine(bank.vectors[domain.name], np.mean(differences, axis=0))
+    pairs = {f.subject: distinct_first_tokens(model, f.contenders) for f in domain.candidates}
+    return {
+        subject: model.embedding(pair["answer"]) - model.embedding(pair["rival"])
+        for subject, pair in pairs.items()
+    }
+
+
+def embedding_cosine(runner: Runner, domain: Domain, bank: Bank) -> float:
+    """Between a domain's vector and the mean of its embedding directions."""
+    directions = list(embedding_directions(runner, domain).values())
+    return cosine(bank.vectors[domain.name], np.mean(directions, axis=0))
+
+
+def by_candidate(runner: Runner, domain: Domain, bank: Bank) -> pd.DataFrame:
+    """The vector's cosine with each candidate's held-out vector and its embedding direction."""
+    vector, held_out = bank.vectors[domain.name], bank.held_out(domain)
+    return pd.DataFrame(
+        {
+            "subject": subject,
+            "held_out_cosine": cosine(vector, held_out[subject]),
+            "embedding_cosine": cosine(vector, direction),
+        }
+        for subject, direction in embedding_directions(runner, domain).items()
+    ).set_index("subject")

@@ -1,16 +1,19 @@
 """The shape of fixtures/: a field for each input, and the domains that they make up."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
 from pydantic import AfterValidator, Field, StrictBool, ValidationInfo, field_validator
 
-from harness.datafiles import Count, Number, Text, reject_repeats
+from harness.datafiles import Count, Number, Table, Text, reject_repeats
 from harness.inference.prompts import SLOT
 from harness.inference.sites import Site
 from harness.verdicts.inputs import Input, InputSet
 
+from . import circuit_inputs as circuit
 from . import sae_inputs as sae
+from . import steering_inputs as steering
 from .domain import Domain, Fact
 
 
@@ -33,12 +36,25 @@ class DoublyContested(Contested):
     demonym: Text
 
 
+class CityGroup(Table):
+    subject: Text
+    answer: Text
+    rivals: tuple[Text, ...] = Field(min_length=1)
+
+
 Facts = Annotated[tuple[Fact, ...], Field(min_length=1), AfterValidator(_distinct)]
 
 
-class Prompt(Input):
+class Template(Input):
     template: Annotated[Text, AfterValidator(_has_one_slot)]
+
+
+class Prompt(Template):
     exemplars: Facts
+
+
+class Exemplar(Input):
+    exemplar: Fact
 
 
 class Items(Input):
@@ -62,6 +78,18 @@ class Task(Prompt):
 
 class ExampleCounts(Input):
     most: Count = Field(ge=2)
+
+
+class ReportedCounts(Input):
+    counts: tuple[Count, ...] = Field(min_length=2)
+
+
+class Subjects(Input):
+    subjects: tuple[Text, ...] = Field(min_length=2)
+
+
+class CityGroups(Input):
+    groups: tuple[CityGroup, ...] = Field(min_length=1)
 
 
 class Selection(Input):
@@ -94,6 +122,11 @@ class CorpusSample(Input):
     match_case: StrictBool
 
 
+class Cooccurrence(Input):
+    anchor: Text
+    characters: Count = Field(ge=1)
+
+
 class VoidThreshold(Input):
     ratio: Number = Field(gt=1)
 
@@ -102,6 +135,11 @@ class VoidThreshold(Input):
 _CONTINUES = {
     "language_candidates_guessed": "language_candidates_named",
     "language_controls_guessed": "language_controls_named",
+    "country_panel": "capital_candidates",
+    "ladder_panel": "capital_candidates",
+    "corpus_controls": "capital_candidates",
+    "patching_control_guessed": "patching_control_named",
+    "further_currencies": "currency_candidates",
 }
 
 
@@ -139,6 +177,49 @@ class Inputs(InputSet):
     ladder_lens: Input
     corpus_sample: CorpusSample
     void_threshold: VoidThreshold
+
+    country_panel: Items
+    reported_counts: ReportedCounts
+    ladder_panel: Items
+    reversed_prompt: Template
+    city_sample: CorpusSample
+    corpus_controls: RivalItems
+    cooccurrence: Cooccurrence
+    name_average: Input
+    error_city_groups: CityGroups
+    control_city_groups: CityGroups
+    direction_countries: Subjects
+    embedding_steering: Input
+
+    late_checkpoint: circuit.Checkpoint
+    retrieval_heads: circuit.RetrievalHeads
+    suppression_heads: circuit.Heads
+    head_ablation: Input
+    head_scales: circuit.Scales
+    patching_rule: circuit.Corruption
+    short_names: circuit.ShortNames
+    long_name_corruption: Input
+    patching_control_named: RivalItems
+    patching_control_guessed: RivalItems
+    top_heads: circuit.Cutoff
+    mlp_donor: circuit.Donor
+    correlated_cities: Input
+
+    printed_doses: steering.Doses
+    control_pool: Input
+    steered_text: Input
+    perplexity_budget: steering.Budget
+    optimiser: steering.Optimiser
+
+    further_currencies: RivalItems
+    same_domain_items: circuit.Routings
+    patching_pairs: Input
+    capital_pairs: Exemplar
+    top_components: circuit.Cutoff
+    projection_rule: Input
+    edge_rule: Input
+    class_heads: circuit.ClassHeads
+    class_ablation: Input
 
     sae_layers: sae.Layers
     feature_ids: sae.FeatureIds
@@ -179,6 +260,14 @@ class Inputs(InputSet):
                     )
         return counts
 
+    @field_validator("reported_counts")
+    @classmethod
+    def _are_asked(cls, reported: ReportedCounts, info: ValidationInfo) -> ReportedCounts:
+        reject_repeats(reported.counts)
+        if (asked := info.data.get("example_counts")) and max(reported.counts) > asked.most:
+            raise ValueError(f"example-counts goes no higher than {asked.most}")
+        return reported
+
     @field_validator("demonym_items")
     @classmethod
     def _selects_printed_candidates(cls, chosen: Selection, info: ValidationInfo) -> Selection:
@@ -210,6 +299,26 @@ class Inputs(InputSet):
             self.capital_candidates.items,
             self.capital_controls.items,
         )
+
+    @property
+    def countries(self) -> Domain:
+        return self._capitals_and(self.country_panel.items)
+
+    @property
+    def ladder_countries(self) -> Domain:
+        return self._capitals_and(self.ladder_panel.items)
+
+    @property
+    def counted_cities(self) -> Domain:
+        return self._capitals_and(self.corpus_controls.items)
+
+    @property
+    def patched_capitals(self) -> Domain:
+        controls = self.patching_control_named.items + self.patching_control_guessed.items
+        return self._capitals_and(controls)
+
+    def _capitals_and(self, facts: tuple[Fact, ...]) -> Domain:
+        return replace(self.capitals, candidates=self.capitals.candidates + facts)
 
     @property
     def currencies(self) -> Domain:

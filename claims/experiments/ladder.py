@@ -7,7 +7,8 @@ import pandas as pd
 
 from harness.inference.runner import Runner
 
-from . import battery, lens
+from . import battery, curve, lens
+from .domain import Domain
 from .inputs import Inputs
 
 
@@ -18,6 +19,13 @@ class Rung:
     currencies: pd.DataFrame
     capitals: pd.DataFrame
     crossovers: pd.DataFrame
+    capital_crossovers: pd.DataFrame
+    panel: pd.DataFrame
+
+    @property
+    def panel_accuracy(self) -> "pd.Series[float]":
+        """With one example, then with the most."""
+        return self.panel.groupby("examples")["correct"].mean()
 
     @property
     def failing(self) -> set[str]:
@@ -45,12 +53,18 @@ class Rung:
 
 def climb(runner: Runner, inputs: Inputs) -> Rung:
     counts = range(1, inputs.example_counts.most + 1)
-    crossovers = lens.follow(runner, inputs.currencies).crossovers
     return Rung(
         currencies=battery.by_examples(runner, inputs.currencies, counts),
         capitals=battery.by_examples(runner, inputs.capitals, counts),
-        crossovers=crossovers[crossovers["attractor"] == "rival"].set_index("subject"),
+        crossovers=_rival_crossovers(runner, inputs.currencies),
+        capital_crossovers=_rival_crossovers(runner, inputs.capitals),
+        panel=curve.ask(runner, inputs.ladder_countries, (counts[0], counts[-1])),
     )
+
+
+def _rival_crossovers(runner: Runner, domain: Domain) -> pd.DataFrame:
+    crossovers = lens.follow(runner, domain).crossovers
+    return crossovers[crossovers["attractor"] == "rival"].set_index("subject")
 
 
 def clears_at(failing: Mapping[str, bool]) -> str | None:

@@ -1,11 +1,15 @@
 """Follow each candidate's answer and attractors up the stack with the logit lens."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from statistics import median
 
 import pandas as pd
 
 from harness.inference.crossovers import decisive_crossover, earliest_crossover
+from harness.inference.engines import Run
 from harness.inference.runner import Runner
+from harness.inference.scoring import distinct_first_tokens, rank_span
 
 from .battery import named_tokens
 from .domain import Domain
@@ -16,10 +20,17 @@ class Lens:
     """`types` has each item's leading role at the last checkpoint.
 
     `crossovers` has a row for each item and attractor, with None where there is no crossover.
+    `trajectories` has one for each of their checkpoints.
     """
 
     types: pd.DataFrame
     crossovers: pd.DataFrame
+    trajectories: pd.DataFrame
+
+    def answer_leads(self, attractor: str) -> pd.DataFrame:
+        """Answer minus attractor, as in papers 1 and 2: a row a checkpoint, a column an item."""
+        rows = self.trajectories[self.trajectories["attractor"] == attractor]
+        return -rows.pivot(index="checkpoint", columns="subject", values="margin")
 
     def earliest(self, attractor: str) -> dict[str, float | None]:
         return self._depths("earliest", attractor)
@@ -38,24 +49,56 @@ class Lens:
         return dict(zip(rows["subject"], rows[kind], strict=True))
 
 
-def follow(runner: Runner, domain: Domain) -> Lens:
+def follow(runner: Runner, domain: Domain, examples: int = 1) -> Lens:
+    runs = [domain.run(fact, examples=examples) for fact in domain.candidates]
+    return trace(runner, domain, runs)
+
+
+def trace(runner: Runner, domain: Domain, runs: Sequence[Run]) -> Lens:
+    """`runs` has one run for each of the domain's candidates."""
     named = [named_tokens(runner, domain, fact) for fact in domain.candidates]
-    runs = [domain.run(fact) for fact in domain.candidates]
     lenses = runner.lens(runs, [list(tokens.values()) for tokens in named])
 
-    types, crossovers = [], []
+    types, crossovers, points = [], [], []
     for fact, tokens, lens in zip(domain.candidates, named, lenses, strict=True):
         logits = pd.DataFrame(lens, columns=list(tokens))
         types.append({"subject": fact.subject, "type": logits.iloc[-1].idxmax()})
         for attractor in fact.attractors:
             margins = (logits[attractor] - logits["answer"]).tolist()
+            labels = {"subject": fact.subject, "attractor": attractor}
+            points += [
+                {**labels, "checkpoint": index, "depth": index / (len(lens) - 1), "margin": margin}
+                for index, margin in enumerate(margins)
+            ]
             crossovers.append(
                 {
-                    "subject": fact.subject,
-                    "attractor": attractor,
+                    **labels,
                     "earliest": earliest_crossover(margins),
                     "decisive": decisive_crossover(margins),
                     "margins": margins,
                 }
             )
-    return Lens(pd.DataFrame(types).set_index("subject"), pd.DataFrame(crossovers, dtype=object))
+    return Lens(
+        pd.DataFrame(types).set_index("subject"),
+        pd.DataFrame(crossovers, dtype=object),
+        pd.DataFrame(points),
+    )
+
+
+def ranks(runner: Runner, domain: Domain, noise: float) -> pd.DataFrame:
+    """Each contender's rank in the whole vocabulary at each checkpoint, and its span in `noise`."""
+    lenses = runner.lens([domain.run(fact) for fact in domain.candidates])
+    rows = [
+        (fact.subject, role, checkpoint, *rank_span(logits, token, noise))
+        for fact, lens in zip(domain.candidates, lenses, strict=True)
+        for role, token in distinct_first_tokens(runner.model, fact.contenders).items()
+        for checkpoint, logits in enumerate(lens)
+    ]
+    keys = ["subject", "role", "checkpoint"]
+    return pd.DataFrame(rows, columns=[*keys, "rank", "best", "worst"]).set_index(keys)
+
+
+def median_depth(depths: Iterable[float | None]) -> float | None:
+    """Over the items that have a crossover."""
+    crossed = [depth for depth in depths if depth is not None]
+    return median(crossed) if crossed else None

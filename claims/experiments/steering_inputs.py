@@ -1,0 +1,29 @@
+"""The shapes of the inputs in fixtures/steering.toml."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from harness.datafiles import Count, Number, Share
+from harness.verdicts.inputs import Input
+
+
+def _rising_from_zero(doses: tuple[float, ...]) -> tuple[float, ...]:
+    if doses != tuple(sorted(set(doses))) or doses[0] != 0:
+        raise ValueError("should rise from 0")
+    return doses
+
+
+class Doses(Input):
+    doses: Annotated[tuple[Number, ...], Field(min_length=2), AfterValidator(_rising_from_zero)]
+    safe: Number = Field(gt=0)
+
+
+class Budget(Input):
+    increase: Share
+
+
+class Optimiser(Input):
+    steps: Count = Field(ge=1)
+    rate: Number = Field(gt=0)
+    seed: Count

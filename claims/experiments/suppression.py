@@ -1,0 +1,111 @@
+"""Paper 4's attempts to suppress one class of error: by a direction, an edge, or whole heads."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import pandas as pd
+
+from harness.inference.interventions import CutEdges, Intervention, ProjectOut
+from harness.inference.prompts import SLOT
+from harness.inference.runner import Runner
+from harness.inference.sites import Positions
+
+from . import panel
+from .ablation import locate, scaled
+from .battery import score_trials
+from .geometry import Bank
+from .inputs import Inputs
+from .panel import ATTRACTORS, Item
+
+Edit = Callable[[Item], Sequence[Intervention]]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A row for each item and `edit`, the first of which is none. A control has no margin."""
+
+    answers: pd.DataFrame
+
+    @property
+    def margins(self) -> pd.DataFrame:
+        """The mean margin: a row an edit, a column a class of error."""
+        return self.answers.pivot_table("margin", "edit", "kind", sort=False)[list(ATTRACTORS)]
+
+    @property
+    def before(self) -> "pd.Series[float]":
+        return self.margins.iloc[0]
+
+    @property
+    def after(self) -> pd.DataFrame:
+        return self.margins.iloc[1:]
+
+    @property
+    def drops(self) -> pd.DataFrame:
+        return -self.after.sub(self.before)
+
+    @property
+    def control_accuracy(self) -> "pd.Series[float]":
+        return self.answers[self.answers["kind"] == "control"].groupby("edit")["correct"].mean()
+
+
+def unedited(runner: Runner, inputs: Inputs) -> Outcome:
+    return _apply(runner, panel.all_errors(inputs), {})
+
+
+def project_out(runner: Runner, inputs: Inputs, bank: Bank) -> Outcome:
+    def edit(positions: Positions, _: Item) -> list[ProjectOut]:
+        return [ProjectOut(bank.site, bank.vectors["demonym"], positions)]
+
+    readings = {"at the last position": Positions.LAST, "at every position": Positions.ALL}
+    edits = {name: partial(edit, positions) for name, positions in readings.items()}
+    return _apply(runner, panel.all_errors(inputs), edits)
+
+
+def cut_edges(runner: Runner, inputs: Inputs) -> Outcome:
+    """From the last position to the exemplar's answer."""
+
+    def edit(heads: tuple[str, ...], item: Item) -> list[CutEdges]:
+        keys = exemplar_answer_positions(runner, item)
+        return [CutEdges(*locate(name), keys) for name in heads]
+
+    readings = {
+        "in the demonym circuit's heads": inputs.class_heads.demonym,
+        "in the three retrieval heads": inputs.retrieval_heads.heads,
+    }
+    edits = {name: partial(edit, heads) for name, heads in readings.items()}
+    return _apply(runner, panel.all_errors(inputs), edits)
+
+
+def zero_heads(runner: Runner, inputs: Inputs) -> Outcome:
+    """Each edit is named for the class whose heads it removes."""
+    edits: dict[str, Edit] = {
+        "demonym": lambda _: scaled(inputs.class_heads.demonym, 0, Positions.LAST),
+        "semantic": lambda _: scaled(inputs.class_heads.semantic, 0, Positions.LAST),
+    }
+    return _apply(runner, panel.everything(inputs), edits)
+
+
+def exemplar_answer_positions(runner: Runner, item: Item) -> tuple[int, ...]:
+    exemplar = item.domain.exemplars_for(item.fact)[0]
+    question = item.domain.template.replace(SLOT, exemplar.subject)
+    start = len(runner.model.prompt_tokens(question))
+    return tuple(range(start, start + len(runner.model.word_tokens(exemplar.answer))))
+
+
+def _apply(runner: Runner, items: Sequence[Item], edits: Mapping[str, Edit]) -> Outcome:
+    edits = {"none": lambda _: (), **edits}
+    tables = []
+    for kind, domain in dict.fromkeys((item.kind, item.domain) for item in items):
+        trials = [
+            ({"edit": name, "kind": kind, "domain": domain.name}, item.fact, item.run(*edit(item)))
+            for name, edit in edits.items()
+            for item in items
+            if (item.kind, item.domain) == (kind, domain)
+        ]
+        table = score_trials(runner, domain, trials)
+        if kind in ATTRACTORS:
+            table["margin"] = table[f"{ATTRACTORS[kind]}_margin"]
+        tables.append(table)
+    columns = ["edit", "kind", "domain", "top_token", "correct", "margin"]
+    return Outcome(pd.concat(tables)[columns])

@@ -1,0 +1,13 @@
+"""What several of paper 1's files share."""
+
+import pytest
+
+from harness.plugin.claim import Bench
+
+from ..experiments import frequency
+from ..experiments.inputs import Inputs
+
+
+@pytest.fixture
+def cities(corpus: Bench, inputs: Inputs) -> frequency.Frequencies:
+    return corpus.run("cities", frequency.count_cities, inputs)

@@ -1,0 +1,20 @@
+import pytest
+
+pytestmark = pytest.mark.xdist_group("curve")
+
+
+@pytest.mark.claim("p1.calibration.gap-compresses")
+def test_gap_compresses(claim, in_context):
+    gaps = {f"n{n}": in_context.confidence_gap(n) for n in (1, 2, 3)}
+    claim.check(**gaps, order=gaps)
+
+
+@pytest.mark.claim("p1.calibration.entropy-blind")
+def test_entropy_blind(claim, in_context):
+    table = in_context.summary
+    entropy = table.entropy[[1, 2, 3]].add_prefix("entropy_n").to_dict()
+    claim.check(
+        **entropy,
+        accuracy_drop_points=100 * (table.accuracy[1] - table.accuracy[3]),
+        order=entropy,
+    )

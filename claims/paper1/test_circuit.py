@@ -1,0 +1,94 @@
+import pytest
+
+from harness.inference.statistics import pearson
+
+from ..experiments import circuit
+
+# Not the whole file: the claim that needs the corpus belongs to the group of heavy claims.
+group = pytest.mark.xdist_group("circuit")
+
+
+@pytest.fixture
+def patching(gpt2, inputs):
+    return gpt2.run("capital patching", circuit.restore, inputs)
+
+
+@pytest.fixture
+def effects(patching, inputs):
+    """A row a component, a column a city."""
+    table = patching.pivot(index="component", columns="city", values="effect")
+    return table.rename(columns=inputs.short_names.of)
+
+
+@group
+@pytest.mark.claim("p1.circuit.head-effects")
+def test_head_effects(claim, effects):
+    printed = {
+        "L9H8": ["Delhi", "Ottawa", "Mumbai", "Toronto"],
+        "L8H11": ["Delhi", "Mumbai"],
+        "L10H0": ["Bern", "Zurich"],
+    }
+    for head, cities in printed.items():
+        claim.check(**effects.loc[head, cities].add_prefix(f"{head}_"))
+
+
+@group
+@pytest.mark.claim("p1.circuit.same-three-heads")
+def test_same_three_heads(claim, patching, inputs):
+    leading = circuit.leading_heads(patching, inputs.top_heads.top)
+    claim.check(heads=set.intersection(*map(set, leading.values())))
+
+
+@group
+@pytest.mark.claim("p1.circuit.heads-promote-both")
+def test_heads_promote_both(claim, patching, inputs):
+    main = patching[patching.component.isin(inputs.retrieval_heads.main)]
+    least = main.groupby("component").effect.min()
+    certain = [f.subject for f in inputs.capitals.candidates if " " not in f.subject]
+    claim.check(
+        heads=set(least.index[least > 0]),
+        least_effect_in_one_word_countries=main.effect[main.subject.isin(certain)].min(),
+    )
+
+
+@group
+@pytest.mark.claim("p1.circuit.mlp0-table")
+def test_mlp0_table(claim, effects):
+    cities = ["Delhi", "Mumbai", "Canberra", "Sydney", "Ottawa", "Toronto", "Tokyo"]
+    claim.check(**effects.loc["mlp0", cities])
+
+
+@group
+@pytest.mark.claim("p1.circuit.other-mlps-small")
+def test_other_mlps_small(claim, patching):
+    later = patching[patching["head"].isna() & (patching.layer > 0)]
+    claim.check(max_effect=later.effect.abs().max())
+
+
+@pytest.mark.claim("p1.circuit.mlp0-frequency-correlation")
+def test_mlp0_frequency_correlation(claim, patching, cities, inputs):
+    errors = [fact.subject for fact in inputs.capitals.candidates]
+    first = patching[patching.component == "mlp0"]
+    sample = first[first.subject.isin(errors) | (first.role == "answer")]
+    r, p = pearson(sample.effect.tolist(), sample.city.map(cities.count).tolist()) or (None, None)
+    claim.check(pearson_r=r, p=p)
+
+
+@group
+@pytest.mark.claim("p1.circuit.mlp0-south-africa-inverts")
+def test_mlp0_south_africa_inverts(claim, effects, capitals):
+    restored = effects.loc["mlp0", ["Pretoria", "Johannesburg"]].to_dict()
+    claim.check(**restored, order=restored, margin=capitals.rival_margin["South Africa"])
+
+
+@group
+@pytest.mark.claim("p1.circuit.mlp0-last-token-inert")
+def test_mlp0_last_token_inert(claim, gpt2, inputs, capitals):
+    swaps = gpt2.run("first MLP swapped", circuit.swap_first_mlp, inputs.capitals)
+    before = -capitals.rival_margin["India"]
+    after = -swaps.loc[["India"]].set_index("donor").rival_margin
+    claim.check(
+        before=before,
+        after=after.get(inputs.mlp_donor.subject),
+        largest_change=(after - before).abs().max(),
+    )

@@ -1,0 +1,84 @@
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from harness.verdicts.figures import Rank
+
+from ..experiments import lens
+
+pytestmark = pytest.mark.xdist_group("lens")
+
+
+@pytest.fixture
+def india_ranks(gpt2, inputs, noise_floors):
+    ranks = gpt2.run("capital lens ranks", lens.ranks, inputs.capitals, noise_floors["logit"])
+    return lambda role, checkpoint: Rank(*ranks.loc["India", role, checkpoint])
+
+
+@pytest.fixture
+def india(capital_lens):
+    return capital_lens.answer_leads("rival").India
+
+
+@pytest.fixture
+def late_leads(gpt2, inputs, capital_lens):
+    """The capital's lead at the late checkpoint: a row a number of examples, a column a country."""
+    lenses = {1: capital_lens} | {
+        n: gpt2.run(f"capital lens with {n} examples", lens.follow, inputs.capitals, n)
+        for n in inputs.reported_counts.counts
+        if n > 1
+    }
+    checkpoint = inputs.late_checkpoint.checkpoint
+    return pd.DataFrame(
+        {n: one.answer_leads("rival").loc[checkpoint] for n, one in lenses.items()}
+    ).T
+
+
+@pytest.mark.claim("p1.lens.india-table")
+def test_india_table(claim, india, india_ranks):
+    for checkpoint in (1, 4, 7, 8, 9, 12):
+        row = {
+            "Delhi_rank": india_ranks("answer", checkpoint),
+            "Mumbai_rank": india_ranks("rival", checkpoint),
+            "diff": india[checkpoint],
+        }
+        claim.check(**{f"L{checkpoint}_{name}": value for name, value in row.items()})
+
+
+@pytest.mark.claim("p1.lens.india-flip-at-l9")
+def test_india_flip_at_l9(claim, india, india_ranks):
+    claim.check(
+        Mumbai_rank_L8=india_ranks("rival", 8),
+        Mumbai_rank_L9=india_ranks("rival", 9),
+        swing_approx=india[8] - india[9],
+        least_lead_L1_to_L8=india.loc[1:8].min(),
+        lead_L9=india[9],
+    )
+
+
+@pytest.mark.claim("p1.lens.late-override-table")
+def test_late_override_table(claim, late_leads):
+    for subject in ("Australia", "Canada"):
+        leads = late_leads[subject]
+        claim.check(**leads.add_prefix(f"{subject}_n"))
+        claim.check(**{f"{subject}_erosion": leads.iloc[0] - leads.iloc[-1]})
+
+
+@pytest.mark.claim("p1.lens.early-dominance")
+def test_early_dominance(claim, late_leads):
+    claim.check(
+        items=set(late_leads.columns[(late_leads < 0).all()]),
+        India_n1=late_leads.India[1],
+        Switzerland_n1=late_leads.Switzerland[1],
+    )
+
+
+@pytest.mark.claim("p1.lens.reversed-prompt")
+def test_reversed_prompt(claim, gpt2, inputs):
+    domain = replace(inputs.capitals, template=inputs.reversed_prompt.template)
+    leads = gpt2.run("reversed lens", lens.follow, domain, 0).answer_leads("rival")
+    least = leads[["India", "South Africa"]].min(axis="columns")
+    ahead = list(least.index[least > 0])
+    first, last = min(ahead, default=None), max(ahead, default=None)
+    claim.check(first_layer=first, last_layer=last, least_lead_between=least.loc[first:last].min())

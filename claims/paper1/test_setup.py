@@ -1,0 +1,21 @@
+import pytest
+
+from ..experiments import embeddings
+
+
+@pytest.mark.xdist_group("curve")
+@pytest.mark.claim("p1.setup.entropy-range")
+def test_entropy_range(claim, in_context, inputs):
+    answers = in_context.answers[in_context.answers.examples.isin(inputs.reported_counts.counts)]
+    readings = {
+        "each prompt": answers.entropy,
+        "the mean at each number of examples": answers.groupby("examples").entropy.mean(),
+    }
+    for check, entropy in claim.readings(readings):
+        check(low_bits=entropy.min(), high_bits=entropy.max(), gate_bits=entropy.min())
+
+
+@pytest.mark.claim("p1.setup.city-first-tokens")
+def test_city_first_tokens(claim, gpt2, inputs):
+    tokens = gpt2.run("capital tokens", embeddings.first_tokens, inputs.capitals).token
+    claim.check(**tokens[["Johannesburg", "Zurich", "Canberra"]])

@@ -1,0 +1,42 @@
+import pytest
+
+from ..experiments import cost
+from ..experiments.naming import dose_name
+
+pytestmark = pytest.mark.xdist_group("steering")
+
+
+@pytest.fixture
+def costs(gpt2, inputs, bank):
+    return gpt2.run("cost of steering", cost.by_dose, inputs, bank)
+
+
+@pytest.mark.claim("p2.cost.perplexity-table")
+def test_perplexity_table(claim, costs):
+    claim.check(alpha_0_ppl=costs.perplexity.iloc[0])
+    for dose, row in costs.iloc[1:].rename(columns={"perplexity": "ppl"}).iterrows():
+        claim.check(**row.add_prefix(f"{dose_name(dose)}_"))
+    claim.check(perplexity_by_dose=costs.perplexity, kl_by_dose=costs.kl)
+
+
+@pytest.mark.claim("p2.cost.corrective-dose")
+def test_corrective_dose(claim, costs, steered):
+    dose = min(steered.corrective_doses.values(), default=None)
+    increase = costs.increase.get(dose)
+    claim.check(alpha=dose, increase=increase, budget=increase)
+
+
+@pytest.mark.claim("p2.cost.safe-window")
+def test_safe_window(claim, costs, steered_controls, inputs):
+    affordable = costs.increase < inputs.perplexity_budget.increase
+    safe = (affordable & (steered_controls.rates == 1)).cummin()
+    dose = max(safe.index[safe], default=None)
+    claim.check(max_alpha=dose, budget=costs.increase[inputs.printed_doses.safe])
+
+
+@pytest.mark.claim("p2.cost.nothing-fixed-when-safe")
+def test_nothing_fixed_when_safe(claim, steered, inputs):
+    lowest = steered.corrective_doses
+    claim.check(
+        fixed={subject for subject in lowest if lowest[subject] <= inputs.printed_doses.safe}
+    )

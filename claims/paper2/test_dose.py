@@ -1,0 +1,67 @@
+import pytest
+
+from ..experiments.naming import by_figure_name, dose_name
+
+pytestmark = pytest.mark.xdist_group("steering")
+
+
+@pytest.fixture
+def switzerland(steered):
+    return steered.answers.loc["Switzerland"].set_index("dose")
+
+
+@pytest.mark.claim("p2.dose.only-switzerland-corrects")
+def test_only_switzerland_corrects(claim, steered, every_dose, inputs):
+    readings = {"the printed doses": steered, "nine even doses": every_dose.at(inputs.doses)}
+    for check, response in claim.readings(readings):
+        lowest = response.corrective_doses
+        others = ("India", "South Africa", "Australia", "Canada")
+        check(
+            corrected=set(lowest),
+            Switzerland_min_alpha=lowest.get("Switzerland"),
+            **by_figure_name({subject: str(lowest.get(subject, "none")) for subject in others}),
+        )
+
+
+@pytest.mark.claim("p2.dose.switzerland-entropy")
+def test_switzerland_entropy(claim, switzerland, inputs):
+    run = switzerland.loc[inputs.dose_range.quoted]
+    claim.check(answer=run.top_token, entropy_bits=run.entropy)
+
+
+@pytest.mark.claim("p2.dose.switzerland-narrow-window")
+def test_switzerland_narrow_window(claim, switzerland, steered, inputs):
+    flip = steered.corrective_doses.get("Switzerland")
+    lost = switzerland.index[switzerland.correct.cummax() & ~switzerland.correct]
+    probability = switzerland.answer_probability
+    below = probability.index < inputs.dose_range.quoted
+    claim.check(
+        flip_alpha=flip,
+        collapse_alpha=min(lost, default=None),
+        peak_before_flip={"flip": flip, "peak": probability.idxmax()},
+        probability_below_the_quoted_dose=probability[below],
+        probability_from_the_quoted_dose=probability[~below],
+    )
+
+
+@pytest.mark.claim("p2.dose.late-override-resists")
+def test_late_override_resists(claim, steered, inputs):
+    claim.check(items=set(inputs.failure_modes.late_override) - set(steered.corrective_doses))
+
+
+@pytest.mark.claim("p2.dose.control-accuracy")
+def test_control_accuracy(claim, steered_controls):
+    accuracy = steered_controls.rates
+    claim.check(**accuracy[[1.0, 1.5, 3.0, 4.0]].rename(dose_name), accuracy_by_dose=accuracy)
+
+
+@pytest.mark.claim("p2.dose.two-controls-break")
+def test_two_controls_break(claim, steered_controls, inputs):
+    answers = steered_controls.at([inputs.dose_range.quoted]).answers
+    broken = (~answers.correct).groupby(answers.vector).sum()
+    readings = {
+        "the mean over the held-out vectors": broken.mean(),
+        "the vector that steers Switzerland": broken["Switzerland"],
+    }
+    for check, count in claim.readings(readings):
+        check(broken=count)

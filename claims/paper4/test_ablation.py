@@ -1,0 +1,40 @@
+import pytest
+
+from ..experiments import suppression
+
+pytestmark = pytest.mark.xdist_group("overlap")
+
+
+@pytest.fixture
+def zeroed(gpt2, inputs):
+    return gpt2.run("class heads zeroed", suppression.zero_heads, inputs)
+
+
+@pytest.mark.claim("p4.ablation.weak-suppression")
+def test_weak_suppression(claim, zeroed):
+    readings = {
+        "the four heads that the classes share": zeroed.drops.loc["semantic"],
+        "each class's heads in turn": zeroed.drops.stack(),
+    }
+    for check, drops in claim.readings(readings):
+        check(delta_min=drops.min(), delta_max=drops.max(), threshold=drops.max())
+
+
+@pytest.mark.claim("p4.ablation.controls-collapse")
+def test_controls_collapse(claim, zeroed):
+    accuracy = zeroed.control_accuracy
+    claim.check(
+        accuracy_first=accuracy["demonym"],
+        accuracy_second=accuracy["semantic"],
+        order=accuracy.to_dict(),
+    )
+
+
+@pytest.mark.claim("p4.ablation.no-double-dissociation")
+def test_no_double_dissociation(claim, zeroed):
+    drops = zeroed.drops
+    claim.show("The drop in each class's margin", drops.rename_axis("heads removed"))
+    claim.check(
+        threshold=max(drops.demonym["demonym"], drops.semantic["semantic"]),
+        semantic_heads_selectivity=drops.semantic["semantic"] - drops.demonym["semantic"],
+    )

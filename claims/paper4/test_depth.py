@@ -1,0 +1,38 @@
+import pytest
+
+from ..experiments.lens import Lens, median_depth
+from ..experiments.naming import by_figure_name
+
+pytestmark = pytest.mark.xdist_group("lens")
+
+
+@pytest.fixture
+def medians(inputs, capital_lens, currency_lens, language_lens):
+    """Each class's median depth, by one kind of crossover."""
+
+    def by(crossover):
+        chosen = inputs.demonym_items
+        demonym = [crossover(currency_lens, "demonym")[subject] for subject in chosen.currencies]
+        demonym += [crossover(language_lens, "demonym")[subject] for subject in chosen.languages]
+        return median_depth(demonym), median_depth(crossover(capital_lens, "rival").values())
+
+    return by
+
+
+@pytest.mark.claim("p4.depth.capitals-decisive")
+def test_capitals_decisive(claim, capital_lens):
+    depths = capital_lens.decisive("rival")
+    claim.check(**by_figure_name(depths), order=depths)
+
+
+@pytest.mark.claim("p4.depth.equal-medians")
+def test_equal_medians(claim, medians):
+    demonym, semantic = medians(Lens.decisive)
+    gap = None if None in (demonym, semantic) else semantic - demonym
+    claim.check(demonym_median=demonym, semantic_median=semantic, gap=gap)
+
+
+@pytest.mark.claim("p4.depth.earliest-convention-collapses")
+def test_earliest_convention_collapses(claim, medians):
+    demonym, semantic = medians(Lens.earliest)
+    claim.check(demonym_approx=demonym, semantic_approx=semantic)

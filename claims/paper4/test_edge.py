@@ -1,0 +1,27 @@
+import pytest
+
+from ..experiments import suppression
+
+pytestmark = pytest.mark.xdist_group("overlap")
+
+
+@pytest.fixture
+def check_class(claim, gpt2, inputs):
+    outcome = gpt2.run("edges cut", suppression.cut_edges, inputs)
+
+    def check_readings(kind):
+        before = outcome.before[kind]
+        for check, after in claim.readings(outcome.after[kind].to_dict()):
+            check(before=before, after=after, change=(after - before) / abs(before))
+
+    return check_readings
+
+
+@pytest.mark.claim("p4.edge.demonym-drops")
+def test_demonym_drops(check_class):
+    check_class("demonym")
+
+
+@pytest.mark.claim("p4.edge.semantic-not-reduced")
+def test_semantic_not_reduced(check_class):
+    check_class("semantic")

@@ -1,0 +1,59 @@
+import pandas as pd
+import pytest
+
+from harness.inference.statistics import jaccard
+from harness.inference.vectors import cosine
+
+from ..experiments.overlap import patch, strongest
+from ..experiments.panel import ATTRACTORS, all_errors
+
+pytestmark = pytest.mark.xdist_group("overlap")
+
+
+@pytest.fixture
+def patching(gpt2, inputs):
+    return gpt2.run("class patching", patch, inputs, tuple(all_errors(inputs)))
+
+
+@pytest.fixture
+def profiles(patching):
+    return {kind: patching.profile(kind) for kind in ATTRACTORS}
+
+
+@pytest.mark.claim("p4.patching.top3-table")
+def test_top3_table(claim, patching, profiles, inputs):
+    for kind, profile in profiles.items():
+        effects = profile[list(inputs.retrieval_heads.heads)]
+        claim.check(**effects.add_prefix(f"{kind}_"))
+        claim.check(**{f"{kind}_n": patching.patched(kind), f"{kind}_order": effects.to_dict()})
+
+
+@pytest.mark.claim("p4.patching.same-top3")
+def test_same_top3(claim, profiles, inputs):
+    count = len(inputs.retrieval_heads.heads)
+    demonym, semantic = (set(strongest(profile, count)) for profile in profiles.values())
+    claim.check(heads=demonym & semantic, demonym_heads=demonym)
+
+
+@pytest.mark.claim("p4.patching.effect-cosine")
+def test_effect_cosine(claim, profiles):
+    claim.check(cos=cosine(*profiles.values()))
+
+
+@pytest.mark.claim("p4.patching.top8-overlap")
+def test_top8_overlap(claim, profiles, inputs):
+    tops = {
+        kind: strongest(profile, inputs.top_components.top) for kind, profile in profiles.items()
+    }
+    claim.show("The top components", pd.DataFrame(tops))
+    demonym, semantic = map(set, tops.values())
+    claim.check(jaccard=jaccard(demonym, semantic), shared=demonym & semantic)
+
+
+@pytest.mark.claim("p4.patching.length-mismatch-drops")
+def test_length_mismatch_drops(claim, patching):
+    claim.check(
+        dropped=(~patching.pairs.patched).sum(),
+        demonym_n=patching.patched("demonym"),
+        semantic_n=patching.patched("semantic"),
+    )

@@ -1,0 +1,59 @@
+"""Summaries of distributions, and the tests that compare two sets of results."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from jaxtyping import Float
+
+
+def softmax(logits: Float[np.ndarray, "... vocab"]) -> Float[np.ndarray, "... vocab"]:
+    weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
+
+
+def entropy_bits(probabilities: Float[np.ndarray, " vocab"]) -> float:
+    possible = probabilities[probabilities > 0]
+    return float(-possible @ np.log2(possible))
+
+
+@dataclass(frozen=True)
+class McNemar:
+    """Whether more items turn right than turn wrong, with the continuity correction."""
+
+    improved: int
+    degraded: int
+
+    @classmethod
+    def between(cls, before: Sequence[bool], after: Sequence[bool]) -> McNemar:
+        pairs = list(zip(before, after, strict=True))
+        return cls(improved=pairs.count((False, True)), degraded=pairs.count((True, False)))
+
+    @property
+    def chi2(self) -> float:
+        excess = max(abs(self.improved - self.degraded) - 1, 0)
+        return excess**2 / max(self.improved + self.degraded, 1)
+
+    @property
+    def p(self) -> float:
+        return math.erfc(math.sqrt(self.chi2 / 2))  # chi-squared's tail at one degree of freedom
+
+
+def pearson(one: Sequence[float], other: Sequence[float]) -> tuple[float, float] | None:
+    """The correlation and its two-sided p, or None if either side is constant."""
+    from scipy.stats import pearsonr
+
+    if len(set(one)) < 2 or len(set(other)) < 2:
+        return None
+    r, p = pearsonr(one, other)
+    return float(r), float(p)
+
+
+def jaccard(one: Set[str], other: Set[str]) -> float:
+    return len(one & other) / len(one | other)
