@@ -4,12 +4,15 @@ A claim needs a resource if it uses the fixture of that name. Each experiment ru
 worker, however many claims ask for it.
 """
 
+from collections.abc import Callable
+
 import pandas as pd
 import pytest
 
 from harness.plugin.claim import Bench, Claim
 
-from .experiments import battery, curve, frequency, geometry, lens
+from .experiments import battery, continuation, curve, frequency, geometry, lens
+from .experiments.domain import Domain
 from .experiments.inputs import Inputs
 from .experiments.ladder import Rung, climb
 
@@ -55,6 +58,16 @@ def currency_controls(gpt2: Bench, inputs: Inputs) -> pd.DataFrame:
 def languages(gpt2: Bench, inputs: Inputs) -> pd.DataFrame:
     domain = inputs.languages
     return gpt2.run("language candidates", battery.one_example, domain, domain.candidates)
+
+
+@pytest.fixture
+def show_continuations(claim: Claim, gpt2: Bench) -> Callable[[Domain], None]:
+    def show(domain: Domain) -> None:
+        if claim.thorough:
+            table = gpt2.run(f"{domain.name} continued", continuation.greedy, domain)
+            claim.show("Left to continue", table)
+
+    return show
 
 
 @pytest.fixture

@@ -19,3 +19,9 @@ def points(
         for name, values in columns.items()
         for x, y in values.items()
     ]
+
+
+def head_grid(effects: pd.DataFrame, figure: Callable[[str], str]) -> list[Point]:
+    """The mean patching effect of each head, in a row for each layer."""
+    grid = effects.pivot_table("effect", index="head", columns="layer").add_prefix("L")
+    return points(grid, lambda head, layer: figure(f"{layer}H{head:.0f}"))

@@ -70,9 +70,8 @@ def _run(arguments: list[str]) -> int:
             if paths := config.args[1:]:
                 raise pytest.UsageError(f"{paths[0]}: select claims with -k or -m, not by path")
 
-    # These keep out the settings, the conftest.py and the plugins of any project around us.
+    # The suite's own ini file keeps out the settings, plugins and conftest.py of any project.
     suite = [str(SUITE_ROOT / "claims"), "-c", str(SUITE_ROOT / "pyproject.toml")]
-    suite += ["--disable-plugin-autoload", "-p", "xdist"]
     defaults = ["-n", "auto", "--report-dir=reports/latest", "-p", "no:cacheprovider"]
     return int(pytest.main([*suite, *defaults, *arguments], plugins=[NoPaths()]))
 

@@ -85,11 +85,12 @@ def test_gradients_match_finite_differences(tiny_folder, engine):
     def runs(added):
         return [Run(text, (AddVector(Site(1, "resid_post"), added, 2),)) for text in (PROMPT, "a")]
 
-    def log_probs(added):
-        return torch.tensor(runner.logits(runs(added))).log_softmax(-1)[[0, 1], [11, 262]].numpy()
+    def leads(added):
+        return -np.diff(runner.logits(runs(added), pairs))[:, 0]
 
-    slope = (log_probs(vector + 1e-4 * step) - log_probs(vector - 1e-4 * step)) / 2e-4
-    np.testing.assert_allclose(runner.gradients(runs(vector), [11, 262]) @ step, slope, rtol=1e-2)
+    pairs = [(11, 262), (5, 11)]
+    slope = (leads(vector + 1e-4 * step) - leads(vector - 1e-4 * step)) / 2e-4
+    np.testing.assert_allclose(runner.gradients(runs(vector), pairs) @ step, slope, rtol=1e-2)
 
 
 def blocks_run(model, runs):

@@ -9,6 +9,7 @@ from harness.inference.engines import Run
 from harness.inference.interventions import ScaleHead
 from harness.inference.model import Model
 from harness.inference.runner import Runner
+from harness.inference.scoring import log_prob_of_the_rest
 from harness.inference.sites import Site
 from harness.report.robustness import Robustness
 from harness.verdicts.cross_checks import recompute
@@ -119,6 +120,16 @@ def test_remembered_runs_and_conventions(tiny_folder):
         )
     assert len(memory) == 4
     assert model.view(Conventions(bos=False)).prompt_tokens("a b") == model.prompt_tokens("a b")[1:]
+
+
+def test_whole_names_add_the_later_tokens(tiny_folder):
+    model = Model(tiny_folder, device="cpu", dtype="float32", processed=False)
+    whole, run = Runner(model.view(Conventions(whole_names=True))), Run("It is")
+    logits = Runner(model).logits([Run("It is New")])[0]
+    expected = logits[model.first_token("Delhi")] - np.logaddexp.reduce(logits)
+    assert log_prob_of_the_rest(whole, run, "New Delhi") == pytest.approx(expected, abs=1e-4)
+    assert log_prob_of_the_rest(whole, run, "Paris") == 0
+    assert log_prob_of_the_rest(Runner(model), run, "New Delhi") == 0
 
 
 def test_cross_checks_allow_for_rounding_and_no_more(suite, tmp_path):

@@ -8,7 +8,7 @@ import pandas as pd
 
 from harness.inference.engines import Run
 from harness.inference.runner import Runner
-from harness.inference.scoring import distinct_first_tokens, rank_span
+from harness.inference.scoring import distinct_first_tokens, log_prob_of_the_rest, rank_span
 from harness.inference.statistics import entropy_bits, softmax
 
 from .domain import Domain, Fact
@@ -42,8 +42,12 @@ def score(runner: Runner, domain: Domain, asked: Sequence[tuple[Fact, Run]]) -> 
             "entropy": entropy_bits(probabilities),
             "answer_probability": probabilities[answer],
         }
+        scores = {
+            role: logits[tokens[role]] + log_prob_of_the_rest(runner, run, word)
+            for role, word in fact.contenders.items()
+        }
         for role in fact.attractors:
-            row[f"{role}_margin"] = logits[tokens[role]] - logits[answer]
+            row[f"{role}_margin"] = scores[role] - scores["answer"]
             row[f"{role}_probability"] = probabilities[tokens[role]]
         rows.append(row)
     return pd.DataFrame(rows).set_index("subject")

@@ -35,11 +35,13 @@ class Domain:
     exemplars: tuple[Fact, ...]
     candidates: tuple[Fact, ...]
     controls: tuple[Fact, ...] = ()
+    bare: bool = False
 
     def exemplars_for(self, fact: Fact) -> list[Fact]:
         return [exemplar for exemplar in self.exemplars if exemplar.subject != fact.subject]
 
     def run(self, fact: Fact, *interventions: Intervention, examples: int = 1) -> Run:
+        examples *= not self.bare
         shown = self.exemplars_for(fact)[:examples]
         if len(shown) < examples:
             raise ValueError(f"{self.name}: {fact.subject} has fewer than {examples} exemplars")

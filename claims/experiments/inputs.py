@@ -50,7 +50,10 @@ class Template(Input):
 
 
 class Prompt(Template):
+    """A `bare` prompt is shown without its exemplars."""
+
     exemplars: Facts
+    bare: StrictBool | None = None
 
 
 class Exemplar(Input):
@@ -73,7 +76,7 @@ class Task(Prompt):
     items: Facts
 
     def domain(self, name: str) -> Domain:
-        return Domain(name, self.template, self.exemplars, self.items)
+        return Domain(name, self.template, self.exemplars, self.items, bare=bool(self.bare))
 
 
 class ExampleCounts(Input):
@@ -298,6 +301,7 @@ class Inputs(InputSet):
             self.capital_prompt.exemplars,
             self.capital_candidates.items,
             self.capital_controls.items,
+            bool(self.capital_prompt.bare),
         )
 
     @property
@@ -328,6 +332,7 @@ class Inputs(InputSet):
             self.currency_prompt.exemplars + self.currency_later_exemplars.items,
             self.currency_candidates.items,
             self.currency_controls.items,
+            bool(self.currency_prompt.bare),
         )
 
     @property
@@ -338,6 +343,7 @@ class Inputs(InputSet):
             self.language_prompt.exemplars + self.language_later_exemplars.items,
             self.language_candidates_named.items + self.language_candidates_guessed.items,
             self.language_controls_named.items + self.language_controls_guessed.items,
+            bool(self.language_prompt.bare),
         )
 
     @property

@@ -3,6 +3,7 @@ import pytest
 from harness.inference.statistics import pearson
 
 from ..experiments import circuit
+from ..plotting import head_grid
 
 # Not the whole file: the claim that needs the corpus belongs to the group of heavy claims.
 group = pytest.mark.xdist_group("circuit")
@@ -22,7 +23,7 @@ def effects(patching, inputs):
 
 @group
 @pytest.mark.claim("p1.circuit.head-effects")
-def test_head_effects(claim, effects):
+def test_head_effects(claim, effects, patching):
     printed = {
         "L9H8": ["Delhi", "Ottawa", "Mumbai", "Toronto"],
         "L8H11": ["Delhi", "Mumbai"],
@@ -30,6 +31,8 @@ def test_head_effects(claim, effects):
     }
     for head, cities in printed.items():
         claim.check(**effects.loc[head, cities].add_prefix(f"{head}_"))
+    cells = head_grid(patching[patching.city == "Mumbai"], lambda head: f"{head}_Mumbai")
+    claim.plot("Patching each head: Mumbai", cells, x="head", y="share restored", kind="heat")
 
 
 @group

@@ -14,7 +14,8 @@ def city(in_context, inputs):
 
 
 @pytest.mark.claim("p1.errors.persistent-five")
-def test_persistent_five(claim, in_context, city):
+def test_persistent_five(claim, in_context, city, show_continuations, inputs):
+    show_continuations(inputs.capitals)
     subjects = city.index.unique()
     claim.check(
         items=in_context.persistent,

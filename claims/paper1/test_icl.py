@@ -1,12 +1,15 @@
 import pytest
 
+from ..plotting import points
+
 pytestmark = pytest.mark.xdist_group("curve")
 
 
 @pytest.mark.claim("p1.icl.accuracy-table")
 def test_accuracy_table(claim, in_context, inputs):
     table = in_context.summary
-    claim.show("The curve", table)
+    curves = points(table[["accuracy", "confidence"]], lambda n, name: f"n{n}_{name}")
+    claim.plot("In-context curve", curves, x="examples", y="mean over the countries")
     for n in inputs.reported_counts.counts:
         claim.check(**table.loc[n, ["accuracy", "confidence", "entropy"]].add_prefix(f"n{n}_"))
     first, last = table.loc[1], table.iloc[-1]

@@ -6,6 +6,7 @@ import pytest
 from harness.verdicts.figures import Rank
 
 from ..experiments import lens
+from ..plotting import points
 
 pytestmark = pytest.mark.xdist_group("lens")
 
@@ -44,6 +45,8 @@ def test_india_table(claim, india, india_ranks):
             "diff": india[checkpoint],
         }
         claim.check(**{f"L{checkpoint}_{name}": value for name, value in row.items()})
+    curve = points({"India": india}, lambda checkpoint, _: f"L{checkpoint}_diff")
+    claim.plot("India through the lens", curve, x="checkpoint", y="New minus Mumbai")
 
 
 @pytest.mark.claim("p1.lens.india-flip-at-l9")
@@ -66,12 +69,16 @@ def test_late_override_table(claim, late_leads):
 
 
 @pytest.mark.claim("p1.lens.early-dominance")
-def test_early_dominance(claim, late_leads):
+def test_early_dominance(claim, late_leads, capital_lens, inputs):
     claim.check(
         items=set(late_leads.columns[(late_leads < 0).all()]),
         India_n1=late_leads.India[1],
         Switzerland_n1=late_leads.Switzerland[1],
     )
+    late = inputs.late_checkpoint.checkpoint
+    leads = capital_lens.answer_leads("rival")
+    curves = points(leads, lambda at, subject: f"{subject}_n1" if at == late else None)
+    claim.plot("The five errors through the lens", curves, x="checkpoint", y="capital minus rival")
 
 
 @pytest.mark.claim("p1.lens.reversed-prompt")

@@ -1,6 +1,7 @@
 import pytest
 
 from ..experiments.ladder import clears_at
+from ..plotting import points
 
 
 def deltas(ladder):
@@ -22,6 +23,12 @@ def test_accuracy_table(claim, ladder):
         }
         claim.check(**{f"{size.lower()}_{name}": value for name, value in row.items()})
     claim.check(order={size: rung.panel_accuracy.min() for size, rung in ladder.items()})
+    accuracy = {
+        name: {size: rung.panel_accuracy.iloc[row] for size, rung in ladder.items()}
+        for name, row in (("n1", 0), ("n5", -1))
+    }
+    curves = points(accuracy, lambda size, examples: f"{size.lower()}_{examples}")
+    claim.plot("The scale ladder, with one example and five", curves, x="model", y="accuracy")
 
 
 @pytest.mark.claim("p1.scale.three-regimes")

@@ -1,6 +1,7 @@
 import pytest
 
 from ..experiments.naming import by_figure_name, dose_name
+from ..plotting import points
 
 pytestmark = pytest.mark.xdist_group("steering")
 
@@ -21,6 +22,13 @@ def test_only_switzerland_corrects(claim, steered, every_dose, inputs):
             Switzerland_min_alpha=lowest.get("Switzerland"),
             **by_figure_name({subject: str(lowest.get(subject, "none")) for subject in others}),
         )
+    margins = every_dose.answers.pivot(columns="dose", values="answer_lead").T
+    claim.plot(
+        "Steering the five errors",
+        points(margins),
+        x="dose",
+        y="capital minus the best other token",
+    )
 
 
 @pytest.mark.claim("p2.dose.switzerland-entropy")
@@ -53,6 +61,8 @@ def test_late_override_resists(claim, steered, inputs):
 def test_control_accuracy(claim, steered_controls):
     accuracy = steered_controls.rates
     claim.check(**accuracy[[1.0, 1.5, 3.0, 4.0]].rename(dose_name), accuracy_by_dose=accuracy)
+    curve = points({"controls": accuracy}, lambda dose, _: dose_name(dose))
+    claim.plot("Steering the controls", curve, x="dose", y="share right")
 
 
 @pytest.mark.claim("p2.dose.two-controls-break")

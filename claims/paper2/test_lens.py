@@ -2,6 +2,7 @@ import pytest
 
 from ..experiments import steering
 from ..experiments.naming import by_figure_name
+from ..plotting import points
 
 pytestmark = pytest.mark.xdist_group("steering")
 
@@ -42,7 +43,7 @@ def test_crossover_table(claim, base, moved):
 
 
 @pytest.mark.claim("p2.lens.switzerland-prevented")
-def test_switzerland_prevented(claim, base, moved, steered_lens):
+def test_switzerland_prevented(claim, base, moved, capital_lens, steered_lens):
     leads = steered_lens.answer_leads("rival").Switzerland
     claim.check(
         base=base["Switzerland"],
@@ -50,6 +51,8 @@ def test_switzerland_prevented(claim, base, moved, steered_lens):
         final_lead=leads.iloc[-1],
         layers_led_by_Zurich=(leads.iloc[1:] < 0).sum(),
     )
+    both = {"unsteered": capital_lens.answer_leads("rival").Switzerland, "steered": leads}
+    claim.plot("Switzerland through the lens", points(both), x="checkpoint", y="Bern minus Zurich")
 
 
 @pytest.mark.claim("p2.lens.late-override-earlier")

@@ -1,8 +1,6 @@
-from statistics import median
-
 import pytest
 
-from ..experiments import lens
+from ..experiments.lens import median_depth
 
 
 @pytest.mark.claim("p3.depth.early-items")
@@ -34,17 +32,12 @@ def test_two_modes_both_domains(claim, language_lens, currency_lens):
     )
 
 
-def median_depth(depths):
-    crossed = [depth for depth in depths if depth is not None]
-    return median(crossed) if crossed else None
-
-
 @pytest.mark.claim("p3.depth.erratum-equal-medians")
-def test_erratum_equal_medians(claim, gpt2, inputs, language_lens, currency_lens):
+def test_erratum_equal_medians(claim, inputs, capital_lens, language_lens, currency_lens):
     chosen = inputs.demonym_items
     demonym = [currency_lens.decisive("demonym")[subject] for subject in chosen.currencies]
     demonym += [language_lens.decisive("demonym")[subject] for subject in chosen.languages]
-    semantic = gpt2.run("capital lens", lens.follow, inputs.capitals).decisive("rival").values()
+    semantic = capital_lens.decisive("rival").values()
     claim.check(
         demonym_median_depth=median_depth(demonym), semantic_median_depth=median_depth(semantic)
     )

@@ -6,13 +6,15 @@ def share(answers, route):
 
 
 @pytest.mark.claim("p3.routing.languages-n1")
-def test_languages_n1(claim, languages):
+def test_languages_n1(claim, languages, show_continuations, inputs):
+    show_continuations(inputs.languages)
     shares = {"demonym": share(languages, "demonym"), "semantic": share(languages, "rival")}
     claim.check(**shares, order=shares)
 
 
 @pytest.mark.claim("p3.routing.currencies-n1")
-def test_currencies_n1(claim, currencies):
+def test_currencies_n1(claim, currencies, show_continuations, inputs):
+    show_continuations(inputs.currencies)
     shares = {"demonym": share(currencies, "demonym"), "euro": share(currencies, "rival")}
     claim.check(**shares, order=shares)
 

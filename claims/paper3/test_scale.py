@@ -24,11 +24,6 @@ def xl(gpt2_xl, inputs):
     return gpt2_xl.run("ladder", climb, inputs)
 
 
-@pytest.fixture
-def ladder(small, medium, large, xl):
-    return {"Small": small, "Medium": medium, "Large": large, "XL": xl}
-
-
 def clearing_sizes(ladder):
     """For each currency that Small gets wrong, the size from which it stays right, if any."""
     return {

@@ -6,6 +6,7 @@ from harness.inference.vectors import cosine
 
 from ..experiments.overlap import patch, strongest
 from ..experiments.panel import ATTRACTORS, all_errors
+from ..plotting import head_grid
 
 pytestmark = pytest.mark.xdist_group("overlap")
 
@@ -26,6 +27,15 @@ def test_top3_table(claim, patching, profiles, inputs):
         effects = profile[list(inputs.retrieval_heads.heads)]
         claim.check(**effects.add_prefix(f"{kind}_"))
         claim.check(**{f"{kind}_n": patching.patched(kind), f"{kind}_order": effects.to_dict()})
+        own = patching.effects[patching.effects.kind == kind]
+        cells = head_grid(own, lambda head, kind=kind: f"{kind}_{head}")
+        claim.plot(
+            f"Patching each head: {kind} errors",
+            cells,
+            x="head",
+            y="mean change in margin",
+            kind="heat",
+        )
 
 
 @pytest.mark.claim("p4.patching.same-top3")

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .model import Branch, Model, Pass
 
 Tokens = tuple[int, ...]
+PASSES_KEPT = 2
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class _Job:
 class Batched:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._last_pass: dict[object, Pass] = {}
+        self._passes: dict[object, Pass] = {}
 
     def __call__(self, runs: Sequence[Run], reading: Reading) -> Iterator[Output]:
         tokens = {p: tuple(self._model.prompt_tokens(p)) for p in {run.prompt for run in runs}}
@@ -63,14 +64,14 @@ class Batched:
     def _unedited(
         self, sites: frozenset[Site], all_logits: bool, prompts: Sequence[Tokens]
     ) -> Pass:
-        """An optimiser asks about the same prompts step after step, so the last pass is kept."""
+        """An optimiser asks about the same prompts step after step, so a few passes are kept."""
         key = (sites, all_logits, *prompts)
-        if key not in self._last_pass:
-            self._last_pass.clear()
-            self._last_pass[key] = self._model.forward(
+        if key not in self._passes:
+            self._passes = dict(list(self._passes.items())[1 - PASSES_KEPT :])
+            self._passes[key] = self._model.forward(
                 prompts, [()] * len(prompts), sites, all_logits=all_logits, keep_cache=True
             )
-        return self._last_pass[key]
+        return self._passes[key]
 
     def _repeat(
         self, prompts: Sequence[Tokens], unedited: Pass, jobs: list[_Job], reading: Reading

@@ -66,8 +66,6 @@ def _slopes(
         for contest in contests
     ]
     runs = [Run(contest.prompt, (edit,)) for contest, edit in asked]
-    tokens = [contest.wanted for contest, _ in asked] + [contest.unwanted for contest, _ in asked]
-    # The softmax's normaliser cancels between the two log-probabilities.
-    wanted, unwanted = np.split(runner.gradients(runs * 2, tokens), 2)
+    slopes = runner.gradients(runs, [(contest.wanted, contest.unwanted) for contest, _ in asked])
     ends = np.cumsum([len(contests) for contests in training_sets])
-    return np.stack([part.mean(axis=0) for part in np.split(wanted - unwanted, ends[:-1])])
+    return np.stack([part.mean(axis=0) for part in np.split(slopes, ends[:-1])])

@@ -93,14 +93,17 @@ class Model:
     def first_token(self, word: str) -> int:
         """The token on which a word is scored: its first, after a space."""
         token = self.word_tokens(word)[0]
-        self.scored[word] = self._bridge.tokenizer.decode([token])
+        self.scored[word] = self.decode([token])
         return token
 
     def word_tokens(self, word: str) -> list[int]:
         return list(self._bridge.tokenizer.encode(f" {word}", add_special_tokens=False))
 
     def token_text(self, token: int) -> str:
-        return str(self._bridge.tokenizer.decode([token])).removeprefix(" ")
+        return self.decode([token]).removeprefix(" ")
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return str(self._bridge.tokenizer.decode(tokens))
 
     def embedding(self, token: int) -> Float[np.ndarray, " d_model"]:
         return to_numpy(self._bridge.W_E[token])

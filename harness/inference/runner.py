@@ -87,9 +87,9 @@ class Runner:
         return logits
 
     def gradients(
-        self, runs: Sequence[Run], tokens: Sequence[int]
+        self, runs: Sequence[Run], pairs: TokensOfRuns
     ) -> Float[np.ndarray, "run d_model"]:
-        """Of each run's log-probability of its token, by the one vector that the run adds."""
+        """Of each run's first logit minus its second, by the one vector that the run adds."""
         import torch
 
         vectors, traced = [], []
@@ -98,9 +98,8 @@ class Runner:
             assert isinstance(edit, AddVector)
             vectors.append(torch.tensor(edit.vector, requires_grad=True))
             traced.append(Run(run.prompt, (replace(edit, vector=vectors[-1]),)))
-        logits = _stack(self._read(traced, Reading(), lambda output: output.logits[-1]))
-        log_probs = logits.log_softmax(-1)[range(len(runs)), list(tokens)]
-        return to_numpy(_stack(torch.autograd.grad(log_probs.sum(), vectors)))
+        logits = _stack(self._read(traced, Reading(tokens=pairs), lambda out: out.logits[-1]))
+        return to_numpy(_stack(torch.autograd.grad(-logits.diff().sum(), vectors)))
 
     def effects(self, runs: Sequence[Run], tokens: TokensOfRuns) -> list[Effect]:
         """An edit that leaves the stream as it was has an effect of exactly zero."""

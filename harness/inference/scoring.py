@@ -6,13 +6,15 @@ from collections.abc import Mapping
 from itertools import combinations
 from typing import TYPE_CHECKING
 
-from ..errors import InputError
+from ..errors import InputError, NotApplicable
+from .engines import Run
 
 if TYPE_CHECKING:
     from jaxtyping import Float
     from numpy import ndarray
 
     from .model import Model
+    from .runner import Runner
 
 
 def distinct_first_tokens(model: Model, words: Mapping[str, str]) -> dict[str, int]:
@@ -25,6 +27,16 @@ def distinct_first_tokens(model: Model, words: Mapping[str, str]) -> dict[str, i
                 f'token, "{model.token_text(tokens[one])}", so scoring can\'t tell them apart'
             )
     return tokens
+
+
+def log_prob_of_the_rest(runner: Runner, run: Run, word: str) -> float:
+    """Of a word's tokens after its first, or zero where names are scored on their first alone."""
+    later = len(runner.model.word_tokens(word)) - 1
+    if not later or not runner.model.conventions.whole_names:
+        return 0
+    if run.interventions:
+        raise NotApplicable("Whole names are scored only without an intervention.")
+    return -float(runner.losses([Run(f"{run.prompt} {word}")])[0][-later:].sum())
 
 
 def rank_span(logits: Float[ndarray, " vocab"], token: int, noise: float) -> tuple[int, int, int]:
