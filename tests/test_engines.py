@@ -55,7 +55,8 @@ def random_runs(model, seed, count=40):
 
     prompts = [" ".join(choose.choices(PROMPT.split(), k=choose.randint(1, 5))) for _ in range(6)]
     lengths = {prompt: len(model.prompt_tokens(prompt)) for prompt in prompts}
-    return [
+    alike = [Run(f"{PROMPT} {ending}") for ending in ("a", "b", "a b", "a c", "b c", "b c")]
+    return alike + [
         Run(prompt, tuple(edit(lengths[prompt]) for _ in range(choose.randint(0, 3))))
         for prompt in choose.choices(prompts, k=count)
     ]
@@ -113,6 +114,8 @@ def test_only_what_lies_after_an_edit_is_computed(model):
     runs.append(Run(PROMPT, (ScaleHead(0, 0, scale=1),)))
     unedited = [(0, 1, 7), (1, 1, 7), (2, 1, 7)]
     assert blocks_run(model, runs) == [*unedited, (1, 2, 2), (2, 3, 2)]
+    endings = blocks_run(model, [Run(PROMPT), Run(OTHER), Run(OTHER.replace("Sweden", "Peru"))])
+    assert endings[:3] + endings[-3:] == [*unedited, (0, 2, 3), (1, 2, 3), (2, 2, 3)]
 
 
 @pytest.mark.parametrize("step", ["forward", "resume"])

@@ -6,10 +6,12 @@ differ from the unedited pass. Prompts of equal length share a pass, so there is
 
 from __future__ import annotations
 
+import operator
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from .batches import batch_size, in_batches
@@ -28,8 +30,11 @@ PASSES_KEPT = 2
 
 @dataclass(frozen=True)
 class _Job:
+    """`row` is in the unedited pass. It holds the job's prompt, or one that starts as that does."""
+
     index: int
     row: int
+    tokens: Tokens
     edits: tuple[Intervention, ...]
 
 
@@ -46,20 +51,23 @@ class Batched:
         sites = {*reading.sites}
         for site in {edit.site for run in runs for edit in run.interventions}:
             sites |= {site} if site.between_blocks else {site, Site(site.layer, "resid_pre")}
+        whole = {tokens[run.prompt] for run in runs if run.interventions or reading.sites}
         run_unedited = partial(self._unedited, frozenset(sites), reading.all_logits)
 
         for length in sorted(set(map(len, indices))):
-            alike = [prompt for prompt in indices if len(prompt) == length]
-            for prompts, unedited in in_batches(alike, self._whole(length, reading), run_unedited):
+            families = _families([prompt for prompt in indices if len(prompt) == length], whole)
+            size = self._whole(length, reading)
+            for prompts, unedited in in_batches(list(families), size, run_unedited):
                 jobs = [
-                    _Job(index, row, runs[index].interventions)
+                    _Job(index, row, member, runs[index].interventions)
                     for row, prompt in enumerate(prompts)
-                    for index in indices[prompt]
+                    for member in families[prompt]
+                    for index in indices[member]
                 ]
                 if reading.sites:
                     yield from self._repeat(prompts, unedited, jobs, reading)
                 else:
-                    yield from self._branch_off(length, unedited, jobs, reading)
+                    yield from self._branch_off(prompts, unedited, jobs, reading)
 
     def _unedited(
         self, sites: frozenset[Site], all_logits: bool, prompts: Sequence[Tokens]
@@ -93,10 +101,11 @@ class Batched:
                 yield Output.of_row(job.index, whole, row, reading)
 
     def _branch_off(
-        self, length: int, unedited: Pass, jobs: list[_Job], reading: Reading
+        self, prompts: Sequence[Tokens], unedited: Pass, jobs: list[_Job], reading: Reading
     ) -> Iterator[Output]:
         """Branches wait only until they fill a batch, so a longer scan takes no more memory."""
         waiting: dict[int, list[tuple[int, Branch]]] = defaultdict(list)
+        length = len(prompts[0])
 
         def size(computed: int) -> int:
             logits = length if reading.all_logits else reading.tokens is None
@@ -112,7 +121,7 @@ class Batched:
                     yield Output(index, own, [], resumed=True)
 
         for job in jobs:
-            branch = _branch(unedited, job)
+            branch = self._other_ending(prompts[job.row], job) or _branch(unedited, job)
             if branch is None:
                 yield Output.of_row(job.index, unedited, job.row, reading)
                 continue
@@ -122,6 +131,13 @@ class Batched:
                 yield from finish(computed)
         for computed in sorted(waiting):
             yield from finish(computed)
+
+    def _other_ending(self, prompt: Tokens, job: _Job) -> Branch | None:
+        from .model import Branch
+
+        if job.tokens == prompt:
+            return None
+        return Branch(job.row, 0, self._model.embed(job.tokens)[_shared(prompt, job.tokens) :], ())
 
     def _resume(
         self, unedited: Pass, reading: Reading, batch: Sequence[tuple[int, Branch]]
@@ -141,6 +157,22 @@ class Batched:
         return batch_size(
             self._model, length=length, computed=length, logits=logits, layers_kept=layers
         )
+
+
+def _families(prompts: list[Tokens], whole: set[Tokens]) -> dict[Tokens, list[Tokens]]:
+    """The prompts that run whole, each with those that share over half of it, such as examples."""
+    families: dict[Tokens, list[Tokens]] = {}
+    head: Tokens = ()
+    for prompt in sorted(prompts):
+        if prompt in whole or 2 * _shared(head, prompt) <= len(prompt):
+            head = prompt
+        families.setdefault(head, []).append(prompt)
+    return families
+
+
+def _shared(one: Tokens, other: Tokens) -> int:
+    """How many tokens the two start with in common."""
+    return sum(takewhile(bool, map(operator.eq, one, other)))
 
 
 def _branch(unedited: Pass, job: _Job) -> Branch | None:

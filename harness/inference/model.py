@@ -153,6 +153,12 @@ class Model:
         logits, cache = output if keep_cache else (output, None)
         return Pass(logits, taps.kept, cache)
 
+    def embed(self, tokens: Sequence[int]) -> Float[Tensor, "pos d_model"]:
+        """The stream that enters the first block."""
+        prompt = torch.tensor([tokens], device=self.device)
+        stream: Tensor = self._bridge.run_with_hooks(prompt, fwd_hooks=[], stop_at_layer=0)[0]
+        return stream
+
     def resume(self, earlier: Pass, branches: Sequence[Branch]) -> Float[Tensor, "run pos d_model"]:
         """The last block's output for branches of one length, given in the order of their layers.
 

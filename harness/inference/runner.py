@@ -48,9 +48,9 @@ class Effect:
 class Runner:
     """Read-outs are at a prompt's last position unless they say otherwise, one for each run.
 
-    A sample is repeated on the reference engine: for each read-out and kind of edit, the first
-    run to be computed in each way, and a request's last. `engine_gaps` keeps each repeat's largest
-    relative difference. `ties` keeps the winner wherever two logits were within `noise`.
+    A sample is repeated on the reference engine: one run for each read-out, kind of edit and way
+    of computing it. `engine_gaps` keeps each repeat's largest relative difference. `ties` keeps
+    the winner wherever two logits were within `noise`.
     """
 
     def __init__(
@@ -171,32 +171,25 @@ class Runner:
     def _read(self, runs: Sequence[Run], reading: Reading, read: Callable[[Output], T]) -> list[T]:
         self._requests += 1
         self.prompts |= dict.fromkeys(run.prompt for run in runs)
-        results = {}
+        results, sample = {}, {}
         outputs = self._engine(runs, reading)
         for output in Progress(outputs, total=len(runs), desc=self._label, unit="run"):
             results[output.index] = read(output)
-            if self._sampled:
-                self._sample(runs, reading, output)
+            edits = frozenset((type(e), e.positions) for e in runs[output.index].interventions)
+            way = (reading.sites, reading.all_logits, reading.tokens is None, edits, output.resumed)
+            if self._sampled and way not in self._ways:
+                sample[way] = output  # the last, since a mix-up of rows would spare the first
+        self._ways |= sample.keys()
+        for output in sample.values():
+            self._repeat(runs[output.index], reading, output)
         return [results[index] for index in range(len(runs))]
 
     def _note_ties(self, place: object, logits: np.ndarray, tokens: Sequence[int] | None) -> None:
-        if not self._noise:
-            return
-        for pair, winner in near_ties(logits, tokens, self._noise).items():
-            self.ties[f"request {self._requests}, run {place}, tokens {pair}"] = winner
+        if self._noise:
+            for pair, winner in near_ties(logits, tokens, self._noise).items():
+                self.ties[f"request {self._requests}, run {place}, tokens {pair}"] = winner
 
-    def _sample(self, runs: Sequence[Run], reading: Reading, output: Output) -> None:
-        run = runs[output.index]
-        way = (
-            (reading.sites, reading.all_logits, reading.tokens is None),
-            frozenset((type(edit), edit.positions) for edit in run.interventions),
-            output.resumed,
-            output.index == len(runs) - 1,
-        )
-        if way in self._ways:
-            return
-        self._ways.add(way)
-
+    def _repeat(self, run: Run, reading: Reading, output: Output) -> None:
         (repeat,) = Reference(self.model)([run], replace(reading, tokens=None))
         asked = slice(None) if reading.tokens is None else list(reading.tokens[output.index])
         gaps = [(output.logits - repeat.logits[:, asked]).abs().max() / repeat.logits.abs().max()]
