@@ -5,9 +5,8 @@ import random
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations, product
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
@@ -21,6 +20,7 @@ from .record import VariationKind
 CONVENTIONS = "conventions"
 MOST_DRAWS = 2000
 
+DrawCount = Annotated[Count, Field(ge=1, le=MOST_DRAWS)]
 Changes = dict[str, dict[str, Any]]
 
 
@@ -38,7 +38,8 @@ class VariationTable(Table):
     claims: tuple[Text, ...] | None = None
     versions: dict[Text, Changes] = Field(default_factory=dict)
     draw: tuple[Draw, ...] = ()
-    draws: Count = Field(40, ge=1, le=MOST_DRAWS)
+    draws: DrawCount = 40
+    more_draws: dict[Text, DrawCount] = Field(default_factory=dict)
     seed: Count = 0
 
     @model_validator(mode="after")
@@ -68,6 +69,14 @@ class Variation:
     versions: tuple[Version, ...]
     possible: int
 
+    def versions_for(self, claim_id: str) -> tuple[Version, ...]:
+        if not self.table.draw:
+            return self.versions
+        more = (
+            count for start, count in self.table.more_draws.items() if claim_id.startswith(start)
+        )
+        return self.versions[: max(more, default=self.table.draws)]
+
     def concerns(self, claim: Expectation, *, inconclusive: bool) -> bool:
         if self.table.claims is not None:
             return claim.id.startswith(self.table.claims)
@@ -79,7 +88,7 @@ def load_variations(path: Path, inputs: InputSet, claim_ids: Sequence[str]) -> l
     variations = []
     for name, table in load(dict[Slug, VariationTable], path).items():
         refuse = partial(_refusal, path, name)
-        for prefix in table.claims or ():
+        for prefix in [*(table.claims or ()), *table.more_draws]:
             if not any(claim_id.startswith(prefix) for claim_id in claim_ids):
                 raise refuse(f"claims: no claim's id starts with {prefix}")
         changes, possible = table.versions, len(table.versions)
@@ -111,12 +120,10 @@ def _pool(draw: Draw, values: Changes, refuse: partial[InputError]) -> Sequence[
 def _picks(
     sizes: list[tuple[int, int]], possible: int, table: VariationTable
 ) -> Iterator[tuple[tuple[int, ...], ...]]:
-    """Every way to draw or, if there are more than `draws`, a seeded sample without repeats."""
-    if possible <= table.draws:
-        return product(*(combinations(range(size), count) for size, count in sizes))
+    """Ways to draw, in a seeded order and without repeats: all of them, if there are few enough."""
     seeded = random.Random(table.seed)
     found: dict[tuple[tuple[int, ...], ...], bool] = {}
-    while len(found) < table.draws:
+    while len(found) < min(possible, max([table.draws, *table.more_draws.values()])):
         found[tuple(tuple(sorted(seeded.sample(range(n), k))) for n, k in sizes)] = True
     return iter(found)
 
