@@ -5,6 +5,7 @@ worker, however many claims ask for it.
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -62,12 +63,7 @@ def languages(gpt2: Bench, inputs: Inputs) -> pd.DataFrame:
 
 @pytest.fixture
 def show_continuations(claim: Claim, gpt2: Bench) -> Callable[[Domain], None]:
-    def show(domain: Domain) -> None:
-        if claim.thorough:
-            table = gpt2.run(f"{domain.name} continued", continuation.greedy, domain)
-            claim.show("Left to continue", table)
-
-    return show
+    return partial(claim.show_if_thorough, "Left to continue", "gpt2", continuation.greedy)
 
 
 @pytest.fixture

@@ -85,11 +85,11 @@ def _report(results: Path, folder: Path) -> int:
     return 0
 
 
-def _diff(old: Path, new: Path, *, markdown: bool) -> int:
+def _diff(old: Path, new: Path, *, markdown: bool, strict: bool = False) -> int:
     from .report.diff import compare
     from .verdicts.record import read_record
 
-    diff = compare(read_record(old), read_record(new))
+    diff = compare(read_record(old), read_record(new), strict=strict)
     print(diff.as_markdown() if markdown else diff.as_text())
     return 0 if diff.clean else 1
 
@@ -114,7 +114,8 @@ def _try(versions: list[str], folder: Path, arguments: list[str], *, markdown: b
     with tempfile.TemporaryDirectory(prefix="claimsuite-") as environment:
         print(f"Installing {', '.join(versions) or 'the newest releases'}...", file=sys.stderr)
         other = build_environment(Path(environment), versions)
-        return _diff(run(sys.executable, "current"), run(other, "other"), markdown=markdown)
+        current = run(sys.executable, "current")
+        return _diff(current, run(other, "other"), markdown=markdown, strict=True)
 
 
 if __name__ == "__main__":

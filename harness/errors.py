@@ -13,6 +13,10 @@ class NotRequested(Unavailable):
     """A model or corpus that this run was not asked to use."""
 
 
+class OutOfRoom(Unavailable):
+    """A model or SAE that does not fit in the free memory."""
+
+
 class NotApplicable(Unavailable):
     """A claim that has no meaning for the SAE release in use. No option makes it a failure."""
 

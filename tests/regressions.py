@@ -96,6 +96,16 @@ def other_sae_weights():
     wrap(SAE, "from_pretrained", load)
 
 
+def renumbered_features():
+    def load(real, *args, **options):
+        sae = real(*args, **options)
+        for weights, axis in ((sae.W_enc, 1), (sae.b_enc, 0), (sae.W_dec, 0)):
+            weights.data = weights.data.flip(axis)
+        return sae
+
+    wrap(SAE, "from_pretrained", load)
+
+
 def sae_input_is_offset():
     from sae_lens.saes.topk_sae import TopKSAE
 

@@ -9,6 +9,8 @@ import pytest
 from harness.cli import main
 from harness.errors import InputError
 from harness.inference.ties import near_ties
+from harness.report.diff import compare
+from harness.verdicts.record import read_record
 from harness.versions import build_environment
 
 FIGURE = 'published = "1.5", unit = "logit"'
@@ -77,6 +79,7 @@ def test_an_update_is_refused_if_a_claim_is_in_error(watched):
     before = watched.baseline.read_text()
     run = watched.run("--update-baseline", env={"a": "nan", "c": "1.51"})
     assert (run.status, watched.baseline.read_text()) == (1, before)
+    assert run.claims["t.topic.c"]["outcome"] == "failed"
     assert "The baseline was not updated: t.topic.a is in error." in run.output
 
 
@@ -134,6 +137,13 @@ def test_ranks_texts_and_near_ties(toy):
         assert set(statuses(real).values()) == {"drifted"}
 
 
+def test_a_near_tie_excuses_no_logit(toy):
+    tie = "claim.evidence.ties = {'run 3': int(os.environ['TIE'])}"
+    toy.add_claim("a", f"{told('a')}; {tie}", FIGURE)
+    toy.run("--update-baseline", env={"TIE": "1"})
+    assert statuses(toy.run(env={"TIE": "2", "a": "1.51"})) == {"a": "drifted"}
+
+
 def test_near_ties():
     logits = np.array([1.0, 5.0, 1.0002, 5.0001, 3.0])
     assert near_ties(logits, None, noise=0.001) == {"1/3": 3}
@@ -158,7 +168,9 @@ def test_diff(watched, tmp_path, capsys):
     assert "| t.topic.c | reproduced | contradicted |" in diff("--markdown", c="3")[1]
 
     status, text = diff(a="nan")
-    assert (status, "Newly in error: 1" in text) == (1, True)
+    assert (status, "Newly failing: 1" in text) == (1, True)
+    red = read_record(watched.reports / "results.json")
+    assert (compare(red, red).clean, compare(red, red, strict=True).clean) == (True, False)
     assert main(["diff", str(old), str(tmp_path / "missing.json")]) == 2
 
 

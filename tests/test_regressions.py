@@ -29,7 +29,7 @@ def steered(runner, point):
     return margin(runner, AddVector(Site(8, point), runner.model.embedding(1757), 5))
 
 def ablated(runner, dictionary):
-    return margin(runner, ScaleFeatures(dictionary, tuple(range(dictionary.n_features))))
+    return margin(runner, ScaleFeatures(dictionary, tuple(range(128))))
 """
 CLAIMS = {
     "plain": "margin",
@@ -94,6 +94,7 @@ def watched(accepted, tmp_path):
         ("hook_never_fires", "scaling a head (RuntimeError: blocks.8.attn.hook_z fired 0"),
         ("topk_read_as_relu", "SAE config (architecture standard"),
         ("other_sae_weights", "SAE weights ("),
+        ("renumbered_features", "SAE feature order ("),
         ("sae_input_is_offset", "SAE activations ("),
     ],
 )

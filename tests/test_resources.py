@@ -115,7 +115,7 @@ def test_memory_is_checked_before_loading(toy, tiny_folder):
     toy.write("claims/test_toy.py", patch, "a")
     add_depth_claim(toy, "a", "big")
     claim = toy.run(f"--model=big={tiny_folder}").claims["t.topic.a"]
-    assert claim["verdict"] == "not_run"
+    assert (claim["verdict"], claim["outcome"]) == ("not_run", "failed")
     assert "GB of host memory" in claim["reason"]
 
 

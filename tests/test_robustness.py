@@ -59,7 +59,7 @@ def test_variations_rerun_the_test_and_change_no_verdict(toy):
 
     main, minor, unsure = map(Robustness, Record.model_validate(varied.record).claims)
     assert main.sentences == [
-        "The direction holds under 2 of 3 other choices.",
+        "Other choices under which the direction holds: 2 of 3 (1 not measured).",
         "The choice that matters most: terms.",
     ]
     assert main.ranges[0]["Other choices"] == "-7 to 1.4"

@@ -28,7 +28,7 @@ jobs:
 
       - name: Pinned versions
         if: github.event_name == 'push'
-        run: make verify ARGS="--junitxml=reports/junit.xml"
+        run: make verify ARGS="-m 'not heavy' --require-all --junitxml=reports/junit.xml"
 
       - name: Newest versions
         if: github.event_name != 'push'

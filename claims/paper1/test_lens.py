@@ -57,6 +57,7 @@ def test_india_flip_at_l9(claim, india, india_ranks):
         swing_approx=india[8] - india[9],
         least_lead_L1_to_L8=india.loc[1:8].min(),
         lead_L9=india[9],
+        Mumbai_ahead_before_L9={at for at, lead in india.loc[1:8].items() if lead < 0},
     )
 
 

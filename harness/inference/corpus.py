@@ -14,6 +14,10 @@ _REMEDY = "check the connection, or pass --corpus=FOLDER"
 
 
 class Corpus(Protocol):
+    @property
+    def edition(self) -> str:
+        """A text that changes if the documents do."""
+
     def documents(self, limit: int) -> Iterator[str]:
         """The first `limit` documents, or all of them if there are fewer."""
 
@@ -24,6 +28,11 @@ class FolderCorpus:
 
     folder: Path
 
+    @property
+    def edition(self) -> str:
+        sizes = [path.stat().st_size for path in visible_files(self.folder)]
+        return f"{len(sizes)} files of {sum(sizes)} bytes"
+
     def documents(self, limit: int) -> Iterator[str]:
         return map(read_text, visible_files(self.folder)[:limit])
 
@@ -32,6 +41,10 @@ class FolderCorpus:
 class HubCorpus:
     dataset: str
     commit: str | None
+
+    @property
+    def edition(self) -> str:
+        return f"commit {self.commit}"
 
     @classmethod
     def find(cls, dataset: str) -> Self:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from ..errors import InputError, Unavailable, first_line
+from ..errors import InputError, OutOfRoom, first_line
 
 CGROUP = Path("/sys/fs/cgroup")
 
@@ -113,7 +113,7 @@ def require_memory(name: str, needed: float, device: Device) -> None:
         free["GPU"] = free_gpu_memory(device)
     for place, room in free.items():
         if room < needed:
-            raise Unavailable(
+            raise OutOfRoom(
                 f"{name} needs about {needed / 1e9:.1f} GB of {place} memory and "
                 f"{room / 1e9:.1f} GB is free; free some, or use fewer workers (-n 0)."
             )

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 L0_FACTOR = 3
 VARIANCE_ROOM = 0.3
 UNLISTED_VARIANCE = 0.5
-# A centred stream's mean is about 1e-8 of its spread, and GPT-2's uncentred one about 1e-2.
+# A centred stream's mean is rounding error; GPT-2's uncentred one is far above this share.
 CENTRED_WITHIN = 1e-4
 
 

@@ -28,6 +28,7 @@ PROMPTS = ("When Mary and John went to", "The old bridge was made of")
 WORDS = ("Mary", "stone", "São Paulo", "1,516", "the")
 SKETCH_SIZE = 3
 WEIGHT_TOLERANCE = 1e-5
+SAE_WEIGHT_TOLERANCE = 1e-3  # SAELens may fold a norm factor in, on the device
 SAE_TOLERANCE = 1e-4  # as a share of the largest value
 
 
@@ -123,7 +124,8 @@ def sae_stages(dictionary: Dictionary) -> list[Stage]:
     sums = [_total([weights]) for weights in dictionary.weights]
     return [
         Stage(name="SAE config", text=dictionary.settings),
-        stage("SAE weights", np.array(sums)),
+        Stage(name="SAE weights", values=sums, tolerance=SAE_WEIGHT_TOLERANCE),
+        stage("SAE feature order", _sketch([dictionary.cosines(stream[0])])),
         stage("SAE activations", activations.sum(axis=1)),
         stage("SAE reconstruction", _sketch(dictionary.reconstruction(stream))),
         stage("scaling SAE features", _sketch(to_numpy(removed))),

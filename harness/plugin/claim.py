@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import pandas as pd
 
-from ..errors import InputError
+from ..errors import InputError, first_line
 from ..inference.conventions import Conventions
 from ..verdicts.record import Chart, ChartKind, Point, SelfCheck
 from .collection import fixture_name
@@ -24,10 +24,7 @@ T = TypeVar("T")
 
 
 class Claim:
-    """Takes a test's measurements, and knows nothing of what is expected of them.
-
-    `thorough` is set under --robustness, where slower exhibits are worth their time.
-    """
+    """Takes a test's measurements, and knows nothing of what is expected of them."""
 
     def __init__(
         self,
@@ -37,7 +34,7 @@ class Claim:
         *,
         thorough: bool = False,
     ) -> None:
-        self.thorough = thorough
+        self._thorough = thorough
         self.charts: list[Chart] = []
         self._varied = varied
         self.measured: dict[str, object] = {}
@@ -60,6 +57,17 @@ class Claim:
     def show(self, title: str, table: pd.DataFrame) -> None:
         """Put a small table into the report, under the claim. Nothing in it is judged."""
         self.exhibits[title] = rows_of(table)
+
+    def show_if_thorough(
+        self, title: str, resource: str, experiment: Callable[..., pd.DataFrame], *args: Hashable
+    ) -> None:
+        """A table that is worth its time under --robustness, and that no verdict may feel."""
+        if self._thorough:
+            try:
+                table, _ = self._lab.run(resource, title, experiment, *args, varied=Conventions())
+            except Exception as error:
+                table = pd.DataFrame([{"could not be measured": first_line(error)}])
+            self.show(title, table)
 
     def plot(
         self, title: str, points: Iterable[Point], *, x: str, y: str, kind: ChartKind = "lines"

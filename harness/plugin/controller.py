@@ -110,6 +110,8 @@ class Controller:
         try:
             changes = update_baseline(record, self._settings.baseline)
         except InputError as error:
+            for claim in record.drifted:
+                claim.outcome = "failed"
             return [str(error), ""]
         record.baseline_updated = True
         return [*changes, ""]

@@ -88,7 +88,7 @@ class Lab:
             source=str(self._settings.corpus or self._resources.corpus.dataset),
             revision=commit,
             substitute=self._settings.corpus is not None,
-            fingerprint=[Stage(name="documents", text=commit or "from a folder")],
+            fingerprint=[Stage(name="documents", text=corpus.edition)],
         )
         return result, Evidence(tables=tables_of(title, result), resources={name: resource})
 
@@ -133,6 +133,8 @@ class Lab:
     def _load(self, name: str) -> Loaded:
         self._once("threads", lambda: devices.share_threads(self._workers))
         entry, folder = self._resources.models[name], self._folder(name)
-        loaded = load_model(name, entry, folder, self._settings, self._logit_floor)
+        loaded = load_model(
+            name, entry, folder, self._settings, self._logit_floor, self.loaded.get(name)
+        )
         self.loaded[name] = loaded.evidence
         return loaded

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,8 +40,14 @@ class Loaded:
 
 
 def load_model(
-    name: str, entry: ModelEntry, folder: Path, settings: Settings, logit_floor: float
+    name: str,
+    entry: ModelEntry,
+    folder: Path,
+    settings: Settings,
+    logit_floor: float,
+    known: Evidence | None,
 ) -> Loaded:
+    """What is `known` from an earlier load in this run is not found out again."""
     from ..inference.model import Model
     from ..inference.probes import Plain, model_stages
 
@@ -55,8 +62,10 @@ def load_model(
     size = sum(file.stat().st_size for file in files) * (0.5 if half else 1)
     devices.require_memory(name, factor * size, device)
 
-    plain = Plain.load(folder)
-    model = Model(folder, device=device.name, dtype=dtype, processed=entry.processed)
+    load = partial(Model, folder, device=device.name, dtype=dtype, processed=entry.processed)
+    if known:
+        return Loaded(load(), engine, noise, known)
+    plain, model = Plain.load(folder), load()
     runner = Runner(model, engine, sampled=False)
     checks = [_agreement(name, plain, runner, PLAIN_FACTOR * noise)]
     stages = model_stages(runner, plain, noise)

@@ -49,7 +49,7 @@ class Robustness:
     ) -> Iterator[VariationResult]:
         test = item.stash[CLAIM_TEST]
         for variation in self._variations:
-            versions = [v for v in variation.versions_for(result.id) if v.bears_on(result.rests_on)]
+            versions = [v for v in variation.versions_for(result.id) if v.bears_on(result)]
             if versions and _applies(variation, test, result):
                 label = f"{result.id} under {variation.name}"
                 yield VariationResult(

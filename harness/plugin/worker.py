@@ -4,7 +4,7 @@ from collections.abc import Generator
 
 import pytest
 
-from ..errors import InputError, NotApplicable, NotRequested, Unavailable, first_line
+from ..errors import InputError, NotApplicable, NotRequested, OutOfRoom, Unavailable, first_line
 from ..verdicts.baseline import Baseline
 from ..verdicts.drift import against_baseline
 from ..verdicts.inputs import InputSet
@@ -29,6 +29,7 @@ class Worker:
         self._settings = settings
         self._lab = lab
         self._baseline = baseline
+        self._inputs = suite.inputs.records()
 
     @pytest.fixture
     def claim(self, request: pytest.FixtureRequest) -> Claim:
@@ -92,6 +93,8 @@ class Worker:
             return not_run(expected, str(error), required=False)
         if isinstance(error, Unavailable):
             required = self._settings.must_run(requested=not isinstance(error, NotRequested))
+            # One worker may be short of memory while the others pass, which must not look green.
+            required |= isinstance(error, OutOfRoom) and self._settings.require_all is None
             return not_run(expected, str(error), required=required)
         if error:
             return errored(
@@ -112,7 +115,7 @@ class Worker:
         result.resources = sorted(
             evidence.resources, key=lambda name: (name not in test.needs, name)
         )
-        result = against_baseline(result, self._baseline, evidence.resources)
+        result = against_baseline(result, self._baseline, evidence.resources, self._inputs)
         if result.baseline == "drifted" and not self._settings.update_baseline:
             result.outcome = "failed"
         return result

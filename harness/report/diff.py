@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from tabulate import tabulate
 
+from ..verdicts import wording
 from ..verdicts.baseline import Baseline
 from ..verdicts.diagnosis import diagnose, environment_changes
 from ..verdicts.drift import against_baseline
@@ -30,24 +31,22 @@ class Diff:
         return "\n\n".join([*(f"**{markdown.escape(line)}**" for line in self.headlines), *tables])
 
 
-def compare(old: Record, new: Record) -> Diff:
+def compare(old: Record, new: Record, *, strict: bool = False) -> Diff:
+    """`strict` is for two runs of one command: the new one must be green, and measure as much."""
     baseline = Baseline.of(old)
-    claims = [against_baseline(c, baseline, new.environment.resources) for c in new.claims]
+    claims = [
+        against_baseline(c, baseline, new.environment.resources, new.inputs) for c in new.claims
+    ]
     new = new.model_copy(update={"claims": claims, "baseline_updated": False})
     new.diagnosis = diagnose(new, baseline)
 
     before, after = ({c.id: verdict_name(c.verdict) for c in run.claims} for run in (old, new))
     compared = sum(claim.baseline != "none" for claim in claims)
-    broken = [c for c in claims if c.verdict == "error" and before.get(c.id) != "error"]
-    had_failed = {check.name for check in old.checks if not check.ok}
-    alarms = [
-        f"Self-check failed: {check.name}: {check.detail}"
-        for check in new.checks
-        if not check.ok and check.name not in had_failed
-    ]
-    alarms += [f"Newly in error: {len(broken)}, such as {c.id}: {c.reason}" for c in broken[:1]]
-    alarms += [] if compared else ["No claim was measured in both runs."]
-    alarms += ["The new run is incomplete."] if new.run.status == "incomplete" else []
+    lost = sum(after.get(claim.id) == verdict_name("not_run") for claim in old.measured)
+    alarms = _alarms(old, new) + ([] if compared else ["No claim was measured in both runs."])
+    alarms += [problem for problem in new.problems if strict and problem not in alarms]
+    notes = [f"Measured in both runs: {compared} of {len(before.keys() | after.keys())} claims."]
+    notes += [f"No longer measured: {wording.claims(lost)}."] if lost else []
 
     sections: dict[str, Rows] = {
         "Verdicts that changed": [
@@ -60,9 +59,29 @@ def compare(old: Record, new: Record) -> Diff:
             {"Change": change} for change in environment_changes(old.environment, new.environment)
         ],
     }
-    scope = f"Measured in both runs: {compared} of {len(before.keys() | after.keys())} claims."
     return Diff(
-        headlines=[drift.headline(new) or "No claim drifted.", *alarms, scope],
+        headlines=[drift.headline(new) or "No claim drifted.", *alarms, *notes],
         sections={title: rows for title, rows in sections.items() if rows},
-        clean=not alarms and not new.drifted,
+        clean=not (alarms or new.drifted or (strict and lost)),
     )
+
+
+def _alarms(old: Record, new: Record) -> list[str]:
+    """What has newly gone wrong, drift aside."""
+    failed_checks = {check.name for check in old.checks if not check.ok}
+    alarms = [
+        f"Self-check failed: {check.name}: {check.detail}"
+        for check in new.checks
+        if not check.ok and check.name not in failed_checks
+    ]
+    failed = {(claim.id, claim.verdict) for claim in old.claims if claim.outcome == "failed"}
+    failing = [
+        claim
+        for claim in new.claims
+        if claim.outcome == "failed" and claim.baseline != "drifted"
+        if (claim.id, claim.verdict) not in failed
+    ]
+    for first in failing[:1]:
+        reason = (first.reason or "it drifted from its own baseline").splitlines()[0]
+        alarms.append(f"Newly failing: {len(failing)}, such as {first.id}: {reason}")
+    return alarms + (["The new run is incomplete."] if new.run.status == "incomplete" else [])

@@ -1,5 +1,6 @@
 """What a claim's variations add up to."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import cast
 
@@ -34,13 +35,20 @@ class Robustness:
     @property
     def tally(self) -> str:
         """For the choices alone, which a hundred draws would otherwise outvote."""
-        return self._held(self._versions("choice"))
+        choices = [v for own in self.claim.variations if own.kind == "choice" for v in own.versions]
+        unmeasured = sum(version.problem is not None for version in choices)
+        held = self._held(self._versions("choice"))
+        return held + f" ({unmeasured} not measured)" * bool(unmeasured)
 
     @property
     def sentences(self) -> list[str]:
         found = []
         if self.tally:
-            found.append(f"The direction holds under {self.tally} other choices.")
+            found.append(f"Other choices under which the direction holds: {self.tally}.")
+            if any(figure.points_as_printed is False for figure in self.claim.figures):
+                found.append("It does not hold on the usual inputs.")
+        if resampled := self._held(self._versions("resample")):
+            found.append(f"Resamples in which the direction holds: {resampled}.")
         choices = [v for v in self.claim.variations if v.kind == "choice" and any(self._weight(v))]
         if choices:
             found.append(f"The choice that matters most: {max(choices, key=self._weight).name}.")
@@ -92,13 +100,7 @@ class Robustness:
         return [
             {
                 "Version": f"{variation.name}: {version.label}",
-                "Figures that change": "; ".join(
-                    f"{figure.label} {_show(figure, version.values[figure.name])}"
-                    + " (direction fails)" * (figure.name in version.reversed)
-                    for figure in self.claim.figures
-                    if _show(figure, version.values[figure.name]) != _show(figure, figure.measured)
-                )
-                or "none",
+                "Figures that change": "; ".join(self._changes(version)) or "none",
             }
             for variation in self.claim.variations
             if len(variation.versions) <= MOST_NAMED
@@ -130,6 +132,16 @@ class Robustness:
         title, unit = f"{figure.label} under each variation", figure.label + " (%)" * figure.percent
         chart = Chart(title=title, kind="dots", x="variation", y=unit, points=points)
         return chart, {figure.name: figure.published_number or 0}
+
+    def _changes(self, version: VersionResult) -> Iterator[str]:
+        for figure in self.claim.figures:
+            value, fails = (
+                _show(figure, version.values[figure.name]),
+                figure.name in version.reversed,
+            )
+            only_a_direction = figure.published is None and isinstance(figure.measured, dict | list)
+            if value != _show(figure, figure.measured) and (fails or not only_a_direction):
+                yield f"{figure.label}: {value}" + " (direction fails)" * fails
 
     def _versions(self, kind: VariationKind) -> list[VersionResult]:
         return [v for own in self.claim.variations if own.kind == kind for v in _evaluated(own)]

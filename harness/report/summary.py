@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 
 from ..verdicts.record import VERDICTS, ClaimResult, Record, Verdict
+from ..verdicts.wording import show_measured
 
 MEANINGS: dict[Verdict, str] = {
     "reproduced": "Every figure matches the paper.",
@@ -12,6 +13,7 @@ MEANINGS: dict[Verdict, str] = {
     "error": "The claim could not be judged, because something broke.",
 }
 SIGNS: dict[Verdict, str] = dict(zip(VERDICTS, "✓?✗–!", strict=True))
+LONGEST_EXAMPLE = 70
 WORST_FIRST = ("error", "contradicted", "inconclusive", "reproduced", "not_run")
 
 
@@ -27,6 +29,18 @@ def headlines(record: Record) -> list[ClaimResult]:
     """Drifted ones first, then the worst verdicts."""
     claims = [claim for claim in record.claims if claim.headline and not claim.superseded]
     return sorted(claims, key=lambda c: (c.baseline != "drifted", WORST_FIRST.index(c.verdict)))
+
+
+def what_differs(claim: ClaimResult) -> str:
+    """So that a slip in a last digit is not read as a finding that fails."""
+    missed = [figure for figure in claim.figures if not figure.ok]
+    if not missed:
+        return ""
+    first, count = missed[0], len(claim.figures)
+    text = f"{first.label}: {show_measured(first)} against {first.published or first.condition}"
+    if len(text) > LONGEST_EXAMPLE:
+        text = first.label
+    return f"Figures that differ: {len(missed)} of {count} ({text}{', ...' * bool(missed[1:])})."
 
 
 def varied(record: Record) -> bool:

@@ -123,7 +123,7 @@ def headlines(record: Record) -> Rows:
     return [
         {
             "Claim": claim.id,
-            "Finding": claim.finding,
+            "Finding": f"{claim.finding} {summary.what_differs(claim)}",
             "Against the paper": summary.verdict_name(claim.verdict),
             "Baseline": claim.baseline,
         }

@@ -21,7 +21,7 @@ def update_baseline(record: Record, path: Path) -> list[str]:
     baseline = Baseline.read(path)  # again, since another run may have written it meanwhile
     accepted, lines = [], []
     for measured in record.measured:
-        claim = against_baseline(measured, baseline, record.environment.resources)
+        claim = against_baseline(measured, baseline, record.environment.resources, record.inputs)
         if changes := _changes(claim, baseline, record):
             accepted.append(claim)
             lines += [f"  {claim.id}: {change}" for change in changes]
@@ -35,11 +35,12 @@ def _changes(claim: ClaimResult, baseline: Baseline, record: Record) -> list[str
     entry = baseline.claims.get(claim.id)
     if entry is None:
         return ["added"]
-    if claim.baseline == "drifted":
+    if claim.moved:
         return [describe_move(move) for move in claim.moved]
     if claim.baseline == "none" or len(entry.figures) != len(claim.figures):
         return ["replaced, as its figures or its precision are not the same"]
     # Left with its old run, it would be blamed on this difference at its next drift.
-    if difference := first_difference(claim, baseline.runs[entry.run], record):
+    then = baseline.runs[entry.run]
+    if difference := first_difference(claim, then, record.environment.resources, record.inputs):
         return [f"the same figures, after a change in {difference}"]
     return []

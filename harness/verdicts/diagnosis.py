@@ -1,9 +1,9 @@
 """What differs between a run and those behind its baseline: the first stage, and the software."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from .baseline import AcceptedRun, Baseline, digests
-from .record import ClaimResult, Diagnosis, Environment, Record, Resource
+from .record import ClaimResult, Diagnosis, Environment, InputRecord, Record, Resource
 
 
 def diagnose(record: Record, baseline: Baseline) -> Diagnosis | None:
@@ -13,7 +13,7 @@ def diagnose(record: Record, baseline: Baseline) -> Diagnosis | None:
     causes, changes = [], []
     for claim in troubled or comparable:
         then = baseline.runs[baseline.claims[claim.id].run]
-        causes.append(first_difference(claim, then, record))
+        causes.append(first_difference(claim, then, record.environment.resources, record.inputs))
         changes += environment_changes(then.environment, record.environment)
     if not troubled and not any(causes):
         return None
@@ -23,23 +23,22 @@ def diagnose(record: Record, baseline: Baseline) -> Diagnosis | None:
     )
 
 
-def first_difference(claim: ClaimResult, then: AcceptedRun, now: Record) -> str | None:
-    inputs = digests({name: now.inputs[name] for name in claim.rests_on})
-    for name, digest in inputs.items():
+def first_difference(
+    claim: ClaimResult,
+    then: AcceptedRun,
+    resources: Mapping[str, Resource],
+    inputs: Mapping[str, InputRecord],
+) -> str | None:
+    """A claim lists its models before the SAEs that read them."""
+    for name, digest in digests({name: inputs[name] for name in claim.rests_on}).items():
         if then.inputs.get(name, digest) != digest:
             return f"fixtures ({name})"
-    return first_moved_stage(claim.resources, then.environment.resources, now.environment.resources)
-
-
-def first_moved_stage(
-    names: Iterable[str], then: Mapping[str, Resource], now: Mapping[str, Resource]
-) -> str | None:
-    """`names` has models before the SAEs that read them."""
-    for name in names:
-        if name not in then or then[name].dtype != now[name].dtype:
+    for name in claim.resources:
+        accepted = then.environment.resources.get(name)
+        if accepted is None or accepted.dtype != resources[name].dtype:
             continue
-        old = {stage.name: stage for stage in then[name].fingerprint}
-        for stage in now[name].fingerprint:
+        old = {stage.name: stage for stage in accepted.fingerprint}
+        for stage in resources[name].fingerprint:
             if stage.name in old and (difference := stage.difference_from(old[stage.name])):
                 return f"{stage.name} ({difference}) in {name}"
     return None

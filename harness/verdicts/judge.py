@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from ..errors import InputError
 from .expectations import Expectation
+from .figures import WHOLE_UNITS
 from .record import ClaimResult, Comparison, FigureResult, Outcome, Trial, Verdict, VersionResult
 from .wording import describe
 
@@ -115,6 +116,7 @@ def _figure_result(claim: Expectation, name: str, comparison: Comparison) -> Fig
         name=name,
         label=figure.label or name.replace("_", " "),
         noise=figure.noise,
+        stepwise=figure.unit in (None, *WHOLE_UNITS),
         rests_on=list(rests_on),
         assumed=[name for name in rests_on if name in claim.assumed_inputs],
         fitted=figure.fitted,

@@ -60,11 +60,12 @@ class Comparison(BaseModel):
 
 
 class FigureResult(Comparison):
-    """`noise` is how far its `value` may move without drifting."""
+    """`noise` is how far its `value` may move without drifting. A `stepwise` one can only jump."""
 
     name: str
     label: str
     noise: float
+    stepwise: bool
     rests_on: list[str]
     assumed: list[str]
     fitted: str | None

@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..inference.conventions import Conventions
 from .expectations import Expectation, Slug
 from .inputs import InputSet
-from .record import VariationKind
+from .record import ClaimResult, VariationKind
 
 CONVENTIONS = "conventions"
 MOST_DRAWS = 2000
@@ -36,6 +36,7 @@ class VariationTable(Table):
     kind: VariationKind
     about: Text
     claims: tuple[Text, ...] | None = None
+    also: tuple[Text, ...] = ()
     versions: dict[Text, Changes] = Field(default_factory=dict)
     draw: tuple[Draw, ...] = ()
     draws: DrawCount = 40
@@ -56,8 +57,9 @@ class Version:
     inputs: InputSet
     conventions: Conventions
 
-    def bears_on(self, rests_on: Sequence[str]) -> bool:
-        return bool(self.changed & {CONVENTIONS, *rests_on})
+    def bears_on(self, claim: ClaimResult) -> bool:
+        prompted = bool(claim.experiments) and CONVENTIONS in self.changed
+        return prompted or not self.changed.isdisjoint(claim.rests_on)
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,8 @@ class Variation:
         return self.versions[: max(more, default=self.table.draws)]
 
     def concerns(self, claim: Expectation, *, inconclusive: bool) -> bool:
+        if claim.id.startswith(self.table.also):
+            return True
         if self.table.claims is not None:
             return claim.id.startswith(self.table.claims)
         return inconclusive if self.table.kind == "assumed" else claim.table.headline
@@ -88,7 +92,7 @@ def load_variations(path: Path, inputs: InputSet, claim_ids: Sequence[str]) -> l
     variations = []
     for name, table in load(dict[Slug, VariationTable], path).items():
         refuse = partial(_refusal, path, name)
-        for prefix in [*(table.claims or ()), *table.more_draws]:
+        for prefix in [*(table.claims or ()), *table.also, *table.more_draws]:
             if not any(claim_id.startswith(prefix) for claim_id in claim_ids):
                 raise refuse(f"claims: no claim's id starts with {prefix}")
         changes, possible = table.versions, len(table.versions)
