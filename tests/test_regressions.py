@@ -25,6 +25,9 @@ def margin(runner, *edits):
 def lens(runner):
     return -np.diff(runner.lens([Run(PROMPT)], NAMES)[0, 4]).item()
 
+def coordinate(runner):
+    return runner.residuals([Run(PROMPT)], Site(11, "resid_pre"))[0, 0]
+
 def steered(runner, point):
     return margin(runner, AddVector(Site(8, point), runner.model.embedding(1757), 5))
 
@@ -34,6 +37,7 @@ def ablated(runner, dictionary):
 CLAIMS = {
     "plain": "margin",
     "lens": "lens",
+    "stream": "coordinate",
     "steered": "steered, 'resid_post'",
     "mid": "steered, 'resid_mid'",
     "head": "margin, ScaleHead(9, 9)",
