@@ -45,7 +45,7 @@ def pytest_xdist_auto_num_workers(config: pytest.Config) -> int | None:
     try:
         device = choose_device(option.device)
     except InputError:
-        return 0  # it is refused in words when the session starts
+        return 0  # it is refused in words once pytest has started
     heavy = bool(device.gpu) if option.heavy is None else option.heavy
     # A claim's id, a topic's id or one file: their claims share their experiments.
     by_id = re.fullmatch(r"\w+\.[\w.-]+", option.keyword)
