@@ -91,8 +91,12 @@ def _commands(folder: Path, device: str, scratch: Path, *, reference: bool) -> I
         usual = [f"--device={device}", "--no-heavy", "--no-require-all", f"--report-dir={scratch}"]
         return time_command([sys.executable, "-m", "pytest", "claims/", *usual, *options])
 
-    loading = time_command([sys.executable, "-c", LOAD_ONLY, str(folder), device])
-    yield _row("one claim against loading alone", pytest("-k", ONE_CLAIM), loading, "at most 1.25")
+    load = [sys.executable, "-c", LOAD_ONLY, str(folder), device]
+    cold = [(pytest("-k", ONE_CLAIM), time_command(load)) for _ in range(3)]
+    claim, loading = (
+        min(own, key=lambda timing: timing.seconds) for own in zip(*cold, strict=True)
+    )
+    yield _row("one claim against loading alone", claim, loading, "at most 1.25")
     auto = pytest("-n", "auto")
     yield _row("the suite: `-n auto` against `-n 0`", auto, pytest("-n", "0"), "at most 1.15")
     if reference:

@@ -69,19 +69,29 @@ def model_stages(runner: Runner, plain: Plain, noise: float) -> list[Stage]:
         f"residual stream after block {layer}": Site(layer, "resid_post")
         for layer in range(model.n_layers)
     }
+    edits = _edits(model)
     streams = cache(lambda: runner.activations(runs, tuple(checkpoints.values())))
 
     def stream_at(site: Site) -> np.ndarray:
         return _sketch([found[site][-1] for found in streams()])
 
-    def logits_after(edit: Intervention) -> np.ndarray:
-        return runner.logits([Run(text, (edit,)) for text in PROMPTS], scored).ravel()
+    @cache
+    def logits_after(names: tuple[str, ...]) -> dict[str, np.ndarray]:
+        edited = [Run(text, (edits[name],)) for name in names for text in PROMPTS]
+        logits = runner.logits(edited, scored * len(names))
+        return dict(zip(names, logits.reshape(len(names), -1), strict=True))
+
+    def effect_of(name: str) -> np.ndarray:
+        try:
+            return logits_after(tuple(edits))[name]
+        except RuntimeError:  # all at once is quick, but can't tell which of them broke
+            return logits_after((name,))[name]
 
     on_the_model: dict[str, Callable[[], np.ndarray]] = {
         **{name: partial(stream_at, site) for name, site in checkpoints.items()},
         "logits": lambda: _sketch(runner.logits(runs)),
         "logit lens": lambda: runner.lens(runs, scored)[0, :, 0],
-        **{name: partial(logits_after, edit) for name, edit in _edits(model).items()},
+        **{name: partial(effect_of, name) for name in edits},
     }
     return [
         Stage(name="weight files", values=plain.weight_sums, tolerance=WEIGHT_TOLERANCE),

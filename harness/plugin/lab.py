@@ -10,14 +10,13 @@ from typing import TypeVar
 
 from ..errors import NotRequested
 from ..fingerprints import Stage
-from ..inference import devices
 from ..inference.conventions import Conventions
 from ..inference.corpus import Corpus, FolderCorpus, HubCorpus
 from ..inference.remembering import Memory
 from ..inference.runner import Runner
 from ..verdicts.record import Asked, Resource, SelfCheck
 from .evidence import Evidence, tables_of
-from .loading import Loaded, load_model
+from .loading import Loaded, import_libraries, load_model
 from .memo import Memo
 from .options import Settings
 from .shelf import Shelf
@@ -131,7 +130,7 @@ class Lab:
         return self._once(("model", name), lambda: self._load(name))
 
     def _load(self, name: str) -> Loaded:
-        self._once("threads", lambda: devices.share_threads(self._workers))
+        self._once("libraries", lambda: import_libraries(self._workers))
         entry, folder = self._resources.models[name], self._folder(name)
         loaded = load_model(
             name, entry, folder, self._settings, self._logit_floor, self.loaded.get(name)

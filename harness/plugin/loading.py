@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import gc
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,6 +41,17 @@ class Loaded:
     evidence: Evidence
 
 
+def import_libraries(workers: int) -> None:
+    """They make a great many lasting objects, among which garbage collection wastes seconds."""
+    gc.disable()
+    try:
+        import_module("..inference.probes", __package__)
+        gc.freeze()
+    finally:
+        gc.enable()
+    devices.share_threads(workers)
+
+
 def load_model(
     name: str,
     entry: ModelEntry,
@@ -65,7 +78,9 @@ def load_model(
     load = partial(Model, folder, device=device.name, dtype=dtype, processed=entry.processed)
     if known:
         return Loaded(load(), engine, noise, known)
-    plain, model = Plain.load(folder), load()
+    with ThreadPoolExecutor(1) as hashing:
+        digests = hashing.map(sha256, files)
+        plain, model = Plain.load(folder), load()
     runner = Runner(model, engine, sampled=False)
     checks = [_agreement(name, plain, runner, PLAIN_FACTOR * noise)]
     stages = model_stages(runner, plain, noise)
@@ -81,7 +96,7 @@ def load_model(
         source=str(source),
         revision=folder.name if isinstance(source, HubModel) else None,
         substitute=source != entry.source,
-        sha256={file.name: sha256(file) for file in files},
+        sha256={file.name: digest for file, digest in zip(files, digests, strict=True)},
         dtype=dtype,
         processed=entry.processed,
         engine=engine,
