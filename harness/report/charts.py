@@ -66,6 +66,10 @@ def _lines(axes: Axes, chart: Chart, points: list[Point], printed: list[Point]) 
         axes.plot(*_columns(own), label=_label(own[0].series), markersize=4, **style)
     if printed:
         axes.plot(*_columns(printed), label="published", **PUBLISHED)
+    measured = {point.figure: point for point in points}
+    for point in printed:  # shows which series a stray published value belongs to
+        if own_point := measured.get(point.figure):
+            axes.plot(*_columns([point, own_point]), color="#888", linewidth=0.6)
     ticks = list(dict.fromkeys(point.x for point in points))
     if len(ticks) <= 13:
         axes.set_xticks(ticks, list(map(_label, ticks)))
