@@ -51,6 +51,9 @@ class Lab:
                 self._corpus()
             elif name in self._resources.models:  # an SAE waits until its layer is known
                 self._folder(name)
+        # Here and not on loading: the import keeps its callers' frames, and would keep a model too.
+        if not self._resources.models.keys().isdisjoint(names):
+            self._once("libraries", lambda: import_libraries(self._workers))
 
     def run(
         self,
@@ -130,7 +133,6 @@ class Lab:
         return self._once(("model", name), lambda: self._load(name))
 
     def _load(self, name: str) -> Loaded:
-        self._once("libraries", lambda: import_libraries(self._workers))
         entry, folder = self._resources.models[name], self._folder(name)
         loaded = load_model(
             name, entry, folder, self._settings, self._logit_floor, self.loaded.get(name)
