@@ -17,6 +17,8 @@ from .experiments.domain import Domain
 from .experiments.inputs import Inputs
 from .experiments.ladder import Rung, climb
 
+Crossover = Callable[[lens.Lens, str], dict[str, float | None]]
+
 
 @pytest.fixture
 def gpt2(claim: Claim) -> Bench:
@@ -91,6 +93,22 @@ def currency_lens(gpt2: Bench, inputs: Inputs) -> lens.Lens:
 @pytest.fixture
 def language_lens(gpt2: Bench, inputs: Inputs) -> lens.Lens:
     return gpt2.run("language lens", lens.follow, inputs.languages)
+
+
+@pytest.fixture
+def medians(
+    inputs: Inputs, capital_lens: lens.Lens, currency_lens: lens.Lens, language_lens: lens.Lens
+) -> Callable[[Crossover], tuple[float | None, float | None]]:
+    """The demonym class's median depth and the semantic class's, by one kind of crossover."""
+
+    def by(crossover: Crossover) -> tuple[float | None, float | None]:
+        chosen = inputs.demonym_items
+        demonym = [crossover(currency_lens, "demonym")[subject] for subject in chosen.currencies]
+        demonym += [crossover(language_lens, "demonym")[subject] for subject in chosen.languages]
+        semantic = crossover(capital_lens, "rival").values()
+        return lens.median_depth(demonym), lens.median_depth(semantic)
+
+    return by
 
 
 @pytest.fixture

@@ -70,6 +70,12 @@ def reject_repeats(values: Iterable[Hashable]) -> None:
             raise ValueError(f"{value!r} is listed {times} times")
 
 
+def distinct(values: tuple[T, ...]) -> tuple[T, ...]:
+    """`reject_repeats`, as the validator of a list."""
+    reject_repeats(values)
+    return values
+
+
 def read_text(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")

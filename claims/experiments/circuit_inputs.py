@@ -4,18 +4,12 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from harness.datafiles import Count, Share, Table, Text, reject_repeats
+from harness.datafiles import Count, Share, Table, Text, distinct
 from harness.verdicts.inputs import Input
 
-
-def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
-    reject_repeats(names)
-    return names
-
-
 HeadName = Annotated[str, Field(pattern=r"^L\d+H\d+$")]
-HeadNames = Annotated[tuple[HeadName, ...], Field(min_length=1), AfterValidator(_distinct)]
-Names = Annotated[tuple[Text, ...], Field(min_length=1), AfterValidator(_distinct)]
+HeadNames = Annotated[tuple[HeadName, ...], Field(min_length=1), AfterValidator(distinct)]
+Names = Annotated[tuple[Text, ...], Field(min_length=1), AfterValidator(distinct)]
 
 
 class Checkpoint(Input):

@@ -4,13 +4,8 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from harness.datafiles import Count, Number, Share, Text, reject_repeats
+from harness.datafiles import Count, Number, Share, Text, distinct
 from harness.verdicts.inputs import Input
-
-
-def _distinct(numbers: tuple[int, ...]) -> tuple[int, ...]:
-    reject_repeats(numbers)
-    return numbers
 
 
 def _from_one_to_zero(scales: tuple[float, ...]) -> tuple[float, ...]:
@@ -19,7 +14,7 @@ def _from_one_to_zero(scales: tuple[float, ...]) -> tuple[float, ...]:
     return scales
 
 
-Ids = Annotated[tuple[Count, ...], Field(min_length=1), AfterValidator(_distinct)]
+Ids = Annotated[tuple[Count, ...], Field(min_length=1), AfterValidator(distinct)]
 
 
 class Layers(Input):

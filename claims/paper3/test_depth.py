@@ -1,6 +1,6 @@
 import pytest
 
-from ..experiments.lens import median_depth
+from ..experiments.lens import Lens
 
 
 @pytest.mark.claim("p3.depth.early-items")
@@ -33,11 +33,6 @@ def test_two_modes_both_domains(claim, language_lens, currency_lens):
 
 
 @pytest.mark.claim("p3.depth.erratum-equal-medians")
-def test_erratum_equal_medians(claim, inputs, capital_lens, language_lens, currency_lens):
-    chosen = inputs.demonym_items
-    demonym = [currency_lens.decisive("demonym")[subject] for subject in chosen.currencies]
-    demonym += [language_lens.decisive("demonym")[subject] for subject in chosen.languages]
-    semantic = capital_lens.decisive("rival").values()
-    claim.check(
-        demonym_median_depth=median_depth(demonym), semantic_median_depth=median_depth(semantic)
-    )
+def test_erratum_equal_medians(claim, medians):
+    demonym, semantic = medians(Lens.decisive)
+    claim.check(demonym_median_depth=demonym, semantic_median_depth=semantic)

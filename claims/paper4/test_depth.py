@@ -1,22 +1,9 @@
 import pytest
 
-from ..experiments.lens import Lens, median_depth
+from ..experiments.lens import Lens
 from ..experiments.naming import by_figure_name
 
 pytestmark = pytest.mark.xdist_group("lens")
-
-
-@pytest.fixture
-def medians(inputs, capital_lens, currency_lens, language_lens):
-    """Each class's median depth, by one kind of crossover."""
-
-    def by(crossover):
-        chosen = inputs.demonym_items
-        demonym = [crossover(currency_lens, "demonym")[subject] for subject in chosen.currencies]
-        demonym += [crossover(language_lens, "demonym")[subject] for subject in chosen.languages]
-        return median_depth(demonym), median_depth(crossover(capital_lens, "rival").values())
-
-    return by
 
 
 @pytest.mark.claim("p4.depth.capitals-decisive")
