@@ -15,7 +15,7 @@ from claims.experiments.inputs import Inputs
 from harness import SUITE_ROOT
 from harness.inference.model import Model
 from harness.inference.runner import Runner
-from harness.plugin.suite import Suite
+from harness.suite import Suite
 
 
 def figures(runner: Runner, inputs: Inputs) -> dict[str, np.ndarray]:

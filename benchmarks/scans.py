@@ -12,14 +12,14 @@ import torch
 from safetensors.torch import save_file
 from torch import Tensor
 
-from harness.inference import patching
-from harness.inference.dictionary import Dictionary
+from harness.analysis import patching
 from harness.inference.engines import Run
 from harness.inference.interventions import ScaleFeatures
 from harness.inference.model import Model
-from harness.inference.releases import WEIGHTS, Listing
 from harness.inference.runner import Runner
 from harness.inference.sites import Site
+from harness.resources.releases import WEIGHTS, Listing
+from harness.resources.sae import Sae
 
 PROMPT = "The capital of France is Paris. The capital of India is"
 OTHER = "The capital of France is Paris. The capital of Japan is"
@@ -52,7 +52,7 @@ def head_scan(model: Model) -> Scan:
     return Scan(loop, batched)
 
 
-def feature_scan(model: Model, dictionary: Dictionary, edits: int) -> Scan:
+def feature_scan(model: Model, dictionary: Sae, edits: int) -> Scan:
     """Removes features that are active at the last position, so that no edit can be skipped."""
     stream = Runner(model).residuals([Run(PROMPT)], dictionary.site)
     features = np.flatnonzero(dictionary.activations(stream)[0])[:edits].tolist()
@@ -71,7 +71,7 @@ def feature_scan(model: Model, dictionary: Dictionary, edits: int) -> Scan:
     return Scan(partial(_loop, model, hooks), batched)
 
 
-def random_dictionary(model: Model, layer: int, folder: Path) -> Dictionary:
+def random_dictionary(model: Model, layer: int, folder: Path) -> Sae:
     """Of the released SAEs' size. Its values do not bear on the time."""
     site, seeded = Site(layer, "resid_pre"), torch.Generator().manual_seed(layer)
     rows = torch.randn(SAE_WIDTH, model.d_model, generator=seeded) / model.d_model**0.5
@@ -79,7 +79,7 @@ def random_dictionary(model: Model, layer: int, folder: Path) -> Dictionary:
     save_file(weights | {"b_dec": torch.zeros(model.d_model)}, folder / WEIGHTS)
     config = {"hook_point": str(site), "d_in": model.d_model, "d_sae": SAE_WIDTH}
     (folder / "cfg.json").write_text(json.dumps(config | {"dtype": "float32"}))
-    return Dictionary(Listing("random/sae", site, "", ""), folder, model.device)
+    return Sae(Listing("random/sae", site, "", ""), folder, model.device)
 
 
 def _loop(model: Model, hooks: list[tuple[Site, Any]]) -> np.ndarray:

@@ -17,9 +17,9 @@ from tabulate import tabulate
 
 from claims.experiments.inputs import Inputs
 from harness import SUITE_ROOT
-from harness.inference.devices import choose_device, usable_cores
 from harness.inference.model import Model
-from harness.plugin.suite import Suite
+from harness.resources.devices import choose_device, usable_cores
+from harness.suite import Suite
 
 from . import scans
 from .timing import Timing, time_call, time_command

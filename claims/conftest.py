@@ -10,7 +10,7 @@ from functools import partial
 import pandas as pd
 import pytest
 
-from harness.plugin.claim import Bench, Claim
+from harness.plugin.claim import Claim, ResourceHandle
 
 from .experiments import battery, continuation, curve, frequency, geometry, lens
 from .experiments.domain import Domain
@@ -21,77 +21,77 @@ Crossover = Callable[[lens.Lens, str], dict[str, float | None]]
 
 
 @pytest.fixture
-def gpt2(claim: Claim) -> Bench:
+def gpt2(claim: Claim) -> ResourceHandle:
     return claim.bench("gpt2")
 
 
 @pytest.fixture
-def gpt2_medium(claim: Claim) -> Bench:
+def gpt2_medium(claim: Claim) -> ResourceHandle:
     return claim.bench("gpt2-medium")
 
 
 @pytest.fixture
-def gpt2_large(claim: Claim) -> Bench:
+def gpt2_large(claim: Claim) -> ResourceHandle:
     return claim.bench("gpt2-large")
 
 
 @pytest.fixture
-def gpt2_xl(claim: Claim) -> Bench:
+def gpt2_xl(claim: Claim) -> ResourceHandle:
     return claim.bench("gpt2-xl")
 
 
 @pytest.fixture
-def corpus(claim: Claim) -> Bench:
+def corpus(claim: Claim) -> ResourceHandle:
     return claim.bench("corpus")
 
 
 @pytest.fixture
-def currencies(gpt2: Bench, inputs: Inputs) -> pd.DataFrame:
+def currencies(gpt2: ResourceHandle, inputs: Inputs) -> pd.DataFrame:
     domain = inputs.currencies
     return gpt2.run("currency candidates", battery.one_example, domain, domain.candidates)
 
 
 @pytest.fixture
-def currency_controls(gpt2: Bench, inputs: Inputs) -> pd.DataFrame:
+def currency_controls(gpt2: ResourceHandle, inputs: Inputs) -> pd.DataFrame:
     domain = inputs.currencies
     return gpt2.run("currency controls", battery.one_example, domain, domain.controls)
 
 
 @pytest.fixture
-def languages(gpt2: Bench, inputs: Inputs) -> pd.DataFrame:
+def languages(gpt2: ResourceHandle, inputs: Inputs) -> pd.DataFrame:
     domain = inputs.languages
     return gpt2.run("language candidates", battery.one_example, domain, domain.candidates)
 
 
 @pytest.fixture
-def show_continuations(claim: Claim, gpt2: Bench) -> Callable[[Domain], None]:
+def show_continuations(claim: Claim, gpt2: ResourceHandle) -> Callable[[Domain], None]:
     return partial(claim.show_if_thorough, "Left to continue", "gpt2", continuation.greedy)
 
 
 @pytest.fixture
-def in_context(gpt2: Bench, inputs: Inputs) -> curve.Curve:
+def in_context(gpt2: ResourceHandle, inputs: Inputs) -> curve.Curve:
     counts = range(inputs.example_counts.most + 1)
     return gpt2.run("in-context curve", curve.measure, inputs.countries, counts)
 
 
 @pytest.fixture
-def capitals(gpt2: Bench, inputs: Inputs) -> pd.DataFrame:
+def capitals(gpt2: ResourceHandle, inputs: Inputs) -> pd.DataFrame:
     domain = inputs.capitals
     return gpt2.run("capital candidates", battery.one_example, domain, domain.candidates)
 
 
 @pytest.fixture
-def capital_lens(gpt2: Bench, inputs: Inputs) -> lens.Lens:
+def capital_lens(gpt2: ResourceHandle, inputs: Inputs) -> lens.Lens:
     return gpt2.run("capital lens", lens.follow, inputs.capitals)
 
 
 @pytest.fixture
-def currency_lens(gpt2: Bench, inputs: Inputs) -> lens.Lens:
+def currency_lens(gpt2: ResourceHandle, inputs: Inputs) -> lens.Lens:
     return gpt2.run("currency lens", lens.follow, inputs.currencies)
 
 
 @pytest.fixture
-def language_lens(gpt2: Bench, inputs: Inputs) -> lens.Lens:
+def language_lens(gpt2: ResourceHandle, inputs: Inputs) -> lens.Lens:
     return gpt2.run("language lens", lens.follow, inputs.languages)
 
 
@@ -112,18 +112,22 @@ def medians(
 
 
 @pytest.fixture
-def bank(gpt2: Bench, inputs: Inputs) -> geometry.Bank:
+def bank(gpt2: ResourceHandle, inputs: Inputs) -> geometry.Bank:
     return gpt2.run("vectors", geometry.derive_bank, inputs, inputs.site)
 
 
 @pytest.fixture
-def frequencies(corpus: Bench, inputs: Inputs) -> frequency.Frequencies:
+def frequencies(corpus: ResourceHandle, inputs: Inputs) -> frequency.Frequencies:
     return corpus.run("words", frequency.count, inputs)
 
 
 @pytest.fixture
 def ladder(
-    gpt2: Bench, gpt2_medium: Bench, gpt2_large: Bench, gpt2_xl: Bench, inputs: Inputs
+    gpt2: ResourceHandle,
+    gpt2_medium: ResourceHandle,
+    gpt2_large: ResourceHandle,
+    gpt2_xl: ResourceHandle,
+    inputs: Inputs,
 ) -> dict[str, Rung]:
     benches = {"Small": gpt2, "Medium": gpt2_medium, "Large": gpt2_large, "XL": gpt2_xl}
     return {size: bench.run("ladder", climb, inputs) for size, bench in benches.items()}

@@ -32,7 +32,7 @@ def copy(tmp_path):
 @pytest.fixture(scope="session")
 def suite():
     from claims.experiments.inputs import Inputs
-    from harness.plugin.suite import Suite
+    from harness.suite import Suite
 
     return Suite.load(SUITE_ROOT, Inputs)
 

@@ -136,9 +136,9 @@ def hooks_are_reset():
 
 
 def mid_block_edit_misses_the_skip_connection():
-    from harness.inference.taps import Taps
+    from harness.inference.hooks import Hooks
 
-    Taps._hooks_at_middle = lambda taps, site: [
+    Hooks._hooks_at_middle = lambda taps, site: [
         (str(site), lambda stream, hook: taps._visit(site, stream))
     ]
 

@@ -7,8 +7,8 @@ from safetensors.numpy import save_file
 
 from claims.experiments import panel
 from harness.inference.engines import Run
-from harness.inference.releases import Release
 from harness.inference.sites import Positions, Site
+from harness.resources.releases import Release
 
 OWN_RELEASE = "toy/saes"
 
@@ -39,10 +39,10 @@ def write_sae(folder, site, weights, **changes):
 
 
 def load(folder, layer, release=OWN_RELEASE):
-    from harness.inference.dictionary import Dictionary
+    from harness.resources.sae import Sae
 
     listing = Release(release).listing(layer)
-    return Dictionary(listing, folder / listing.path, "cpu")
+    return Sae(listing, folder / listing.path, "cpu")
 
 
 def random_weights(width, d_model, seed=0):

@@ -5,7 +5,7 @@ import io
 import pandas as pd
 import pytest
 
-from harness.inference.corpus import Vicinity, count_words
+from harness.resources.corpus import Vicinity, count_words
 
 from .loopback_hub import COMMIT
 

@@ -6,7 +6,7 @@ import pytest
 
 from claims.experiments.inputs import Inputs
 from harness.errors import InputError
-from harness.plugin.suite import Suite
+from harness.suite import Suite
 
 GRID, CURRENCIES = "expected/paper5/grid.toml", "fixtures/currencies.toml"
 METHOD, LANGUAGES = "fixtures/method.toml", "fixtures/languages.toml"

@@ -7,9 +7,9 @@ import pytest
 import torch
 
 from harness.errors import InputError, Unavailable
-from harness.inference import devices
-from harness.inference.devices import Device
 from harness.plugin.options import Settings
+from harness.resources import devices
+from harness.resources.devices import Device
 
 CPU, GPU = Device("cpu"), Device("cuda", gpu="Simulated")
 LIGHT = {"gpt2", "sae"}
@@ -86,7 +86,7 @@ def settings(suite, tmp_path):
     ],
 )
 def test_what_is_asked_for(settings, device, options, requested):
-    assert settings(device, **options).requested == requested
+    assert settings(device, **options).sources.requested == requested
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,9 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM
 
+from harness.analysis import patching
 from harness.errors import InputError
-from harness.inference import batches, patching
+from harness.inference import batches
 from harness.inference.engines import Run
 from harness.inference.interventions import AddVector, CutEdges, Patch, ProjectOut, ScaleHead
 from harness.inference.model import Model

@@ -5,16 +5,16 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from harness.analysis.crossovers import decisive_crossover, earliest_crossover
+from harness.analysis.prompts import few_shot
+from harness.analysis.scoring import distinct_first_tokens, rank_span
+from harness.analysis.vectors import Contrast, cosine, subspace_energy
 from harness.errors import InputError
-from harness.inference.crossovers import decisive_crossover, earliest_crossover
 from harness.inference.engines import Run
 from harness.inference.interventions import AddVector
 from harness.inference.model import Model
-from harness.inference.prompts import few_shot
 from harness.inference.runner import Runner
-from harness.inference.scoring import distinct_first_tokens, rank_span
 from harness.inference.sites import Positions, Site
-from harness.inference.vectors import Contrast, cosine, subspace_energy
 
 PROMPT = "The currency of Denmark is the"
 TOKENS = [11, 262, 28808]

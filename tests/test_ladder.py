@@ -48,7 +48,7 @@ def verdict(suite, test, sets, wrong_at=3):
         ladder["Large"].crossovers.loc["Bulgaria"] = 1
     counts = {"euro": 578, "lev": 2, "forint": 1, "koruna": 0}
     counts |= dict.fromkeys(["krone", "krona", "zloty", "franc"], 10)
-    claim = Claim(lab=None, needs=())
+    claim = Claim(pool=None, needs=())
     fixtures = {size.lower(): value for size, value in ladder.items()} | {
         "claim": claim,
         "inputs": suite.inputs,
@@ -106,7 +106,7 @@ def capital_rung(with_one, with_five, depths):
 
 
 def capital_verdict(suite, test, rows):
-    claim = Claim(lab=None, needs=())
+    claim = Claim(pool=None, needs=())
     test(claim, {size: capital_rung(*row) for size, row in zip(SIZES, rows, strict=True)})
     return judge(suite.expected.claims[test.pytestmark[0].args[0]], claim.measured).verdict
 

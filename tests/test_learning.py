@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from harness.analysis.learning import Contest, learn_vectors
 from harness.inference.engines import Run
 from harness.inference.interventions import AddVector
-from harness.inference.learning import Contest, learn_vectors
 from harness.inference.runner import Runner
 from harness.inference.sites import Site
 

@@ -40,7 +40,7 @@ def printed_grid(sign):
 
 
 def figure(suite, test, name, sign):
-    claim = Claim(lab=None, needs=())
+    claim = Claim(pool=None, needs=())
     grids = {"primary": printed_grid(sign)}
     fixtures = {
         "claim": claim,

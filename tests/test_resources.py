@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from harness.errors import InputError
-from harness.inference.weights import checked_folder
+from harness.resources.weights import checked_folder
 
 from .loopback_hub import COMMIT
 

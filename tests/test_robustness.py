@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
+from harness.analysis.scoring import log_prob_of_the_rest
 from harness.errors import InputError
 from harness.inference.conventions import Conventions
 from harness.inference.engines import Run
 from harness.inference.interventions import ScaleHead
 from harness.inference.model import Model
 from harness.inference.runner import Runner
-from harness.inference.scoring import log_prob_of_the_rest
 from harness.inference.sites import Site
 from harness.report.robustness import Robustness
 from harness.verdicts.cross_checks import recompute

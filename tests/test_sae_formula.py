@@ -9,13 +9,13 @@ import torch
 from sae_lens import SAE
 from transformers import AutoModelForCausalLM
 
+from harness.analysis.health import examine
 from harness.inference.engines import Run
-from harness.inference.health import examine
 from harness.inference.interventions import ScaleFeatures, Splice
 from harness.inference.model import Model
-from harness.inference.releases import Release
 from harness.inference.runner import Runner
 from harness.inference.sites import Positions, Site
+from harness.resources.releases import Release
 
 from .stand_in_saes import OWN_RELEASE, load, lossless_weights, random_weights, write_sae
 

@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from harness.errors import InputError
-from harness.inference.releases import Release
 from harness.inference.sites import Site
+from harness.resources.releases import Release
 
 from .loopback_hub import COMMIT
 from .stand_in_saes import load, random_weights, write_sae
@@ -85,13 +85,13 @@ def test_we_load_what_saelens_itself_downloads(hub, release):
     hub.add_folder("jbloom/GPT2-Small-SAEs-Reformatted", release)
     code = """if True:
         from sae_lens import SAE
-        from harness.inference.dictionary import Dictionary
-        from harness.inference.releases import Release
+        from harness.resources.sae import Sae
+        from harness.resources.releases import Release
 
         release = Release("gpt2-small-res-jb")
         listing = release.listing(3)
         stock = SAE.from_pretrained(release.name, str(listing.site), device="cpu")
-        ours = Dictionary(listing, release.fetch(listing, cache_only=True)[0], "cpu")
+        ours = Sae(listing, release.fetch(listing, cache_only=True)[0], "cpu")
         assert ours.expects_centred
         assert ours._sae.cfg.to_dict() == stock.cfg.to_dict()
         assert all(ours._sae.state_dict()[k].equal(v) for k, v in stock.state_dict().items())

@@ -3,9 +3,9 @@
 import pytest
 import torch
 
-from harness.inference import devices
-from harness.inference.devices import Device
-from harness.plugin.workers import worker_count
+from harness.resources import devices
+from harness.resources.devices import Device
+from harness.resources.worker_count import worker_count
 
 CPU, GPU = Device("cpu"), Device("cuda", gpu="Simulated")
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import pandas as pd
 
+from harness.analysis.patching import Component, heads, mlps, patched_runs
+from harness.analysis.prompts import few_shot
+from harness.analysis.scoring import distinct_first_tokens
+from harness.analysis.statistics import softmax
 from harness.inference.engines import Run
-from harness.inference.patching import Component, heads, mlps, patched_runs
-from harness.inference.prompts import few_shot
 from harness.inference.runner import Runner
-from harness.inference.scoring import distinct_first_tokens
 from harness.inference.sites import Positions
-from harness.inference.statistics import softmax
 
 from .battery import score_trials
 from .domain import Domain, Fact

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from harness.analysis.statistics import McNemar
 from harness.inference.runner import Runner
-from harness.inference.statistics import McNemar
 
 from .battery import score_trials
 from .domain import Domain

@@ -19,7 +19,7 @@ from . import panel
 from .inputs import Inputs
 
 if TYPE_CHECKING:
-    from harness.inference.dictionary import Dictionary
+    from harness.resources.sae import Sae
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ class Scan:
 
 
 def scan(
-    runner: Runner, inputs: Inputs, dictionary: Dictionary, kind: str, named: tuple[int, ...]
+    runner: Runner, inputs: Inputs, dictionary: Sae, kind: str, named: tuple[int, ...]
 ) -> Scan:
     """`named` features are measured for the record even if they are silent. That admits none."""
     items = panel.errors(inputs, kind)

@@ -6,8 +6,8 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 
+from harness.analysis.vectors import cosine
 from harness.inference.runner import Runner
-from harness.inference.vectors import cosine
 
 from .domain import Domain
 from .geometry import embedding_directions

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from harness.inference.corpus import Corpus, Vicinity, count_words
 from harness.progress import Progress
+from harness.resources.corpus import Corpus, Vicinity, count_words
 
 from .domain import Domain, Fact
 from .inputs import CorpusSample, Inputs

@@ -15,10 +15,10 @@ from . import panel
 from .inputs import Inputs
 
 if TYPE_CHECKING:
-    from harness.inference.dictionary import Dictionary
+    from harness.resources.sae import Sae
 
 
-def splice(runner: Runner, inputs: Inputs, dictionary: Dictionary) -> pd.DataFrame:
+def splice(runner: Runner, inputs: Inputs, dictionary: Sae) -> pd.DataFrame:
     trials = [
         ({"positions": positions.name}, item, Splice(dictionary, positions))
         for positions in (Positions.ALL, Positions.AFTER_BOS, Positions.LAST)

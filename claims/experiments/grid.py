@@ -16,7 +16,7 @@ from . import panel
 from .inputs import Inputs
 
 if TYPE_CHECKING:
-    from harness.inference.dictionary import Dictionary
+    from harness.resources.sae import Sae
 
 
 @dataclass(frozen=True)
@@ -98,9 +98,7 @@ class Ablations:
 POSITIONS = {"primary": Positions.LAST, panel.EVERYWHERE: Positions.AFTER_BOS}
 
 
-def ablate(
-    runner: Runner, inputs: Inputs, dictionary: Dictionary, arms: tuple[Arm, ...]
-) -> Ablations:
+def ablate(runner: Runner, inputs: Inputs, dictionary: Sae, arms: tuple[Arm, ...]) -> Ablations:
     """Besides `panel.measure`'s columns, `activation` is the highest of the arm's features."""
     items = panel.everything(inputs)
     trials: list[panel.Trial] = []

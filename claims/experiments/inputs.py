@@ -6,10 +6,10 @@ from typing import Annotated
 import numpy as np
 from pydantic import AfterValidator, Field, StrictBool, ValidationInfo, field_validator
 
+from harness.analysis.prompts import SLOT
 from harness.datafiles import Count, Number, Table, Text, reject_repeats
-from harness.inference.prompts import SLOT
 from harness.inference.sites import Site
-from harness.verdicts.inputs import Input, InputSet
+from harness.verdicts.inputs import Input
 
 from . import circuit_inputs as circuit
 from . import sae_inputs as sae
@@ -146,7 +146,7 @@ _CONTINUES = {
 }
 
 
-class Inputs(InputSet):
+class Inputs(sae.SaeInputs):
     MODELS = ("gpt2", "gpt2-medium", "gpt2-large", "gpt2-xl")
 
     capital_prompt: Prompt
@@ -224,23 +224,7 @@ class Inputs(InputSet):
     class_heads: circuit.ClassHeads
     class_ablation: Input
 
-    sae_layers: sae.Layers
-    feature_ids: sae.FeatureIds
-    ablation: sae.Ablation
     failure_modes: sae.FailureModes
-    gate_floor: sae.GateFloor
-    gate_reading: Input
-    causal_scan: sae.CausalScan
-    shortlist_rule: sae.ShortlistRule
-    admission_rule: sae.AdmissionRule
-    rescan_pool: Input
-    stricter_criterion: sae.StricterCriterion
-    robust_subset: sae.RobustSubset
-    null_draws: sae.NullDraws
-    kl_rule: Input
-    corrected_reading: Input
-    cosine_features: Input
-    neutral_text: sae.NeutralText
 
     @field_validator(*_CONTINUES)
     @classmethod

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from harness.inference.learning import Contest, learn_vectors
+from harness.analysis.learning import Contest, learn_vectors
+from harness.analysis.scoring import distinct_first_tokens
 from harness.inference.runner import Runner
-from harness.inference.scoring import distinct_first_tokens
 
 from .domain import Domain
 from .geometry import Bank

@@ -6,10 +6,10 @@ from statistics import median
 
 import pandas as pd
 
-from harness.inference.crossovers import decisive_crossover, earliest_crossover
+from harness.analysis.crossovers import decisive_crossover, earliest_crossover
+from harness.analysis.scoring import distinct_first_tokens, rank_span
 from harness.inference.engines import Run
 from harness.inference.runner import Runner
-from harness.inference.scoring import distinct_first_tokens, rank_span
 
 from .battery import named_tokens
 from .domain import Domain

@@ -16,14 +16,14 @@ from .grid import Arm
 from .inputs import Inputs
 
 if TYPE_CHECKING:
-    from harness.inference.dictionary import Dictionary
+    from harness.resources.sae import Sae
 
 # An edit at the last position alone could not change a perplexity.
 POSITIONS = Positions.AFTER_BOS
 
 
 def side_effects(
-    runner: Runner, inputs: Inputs, dictionary: Dictionary, arms: tuple[Arm, ...]
+    runner: Runner, inputs: Inputs, dictionary: Sae, arms: tuple[Arm, ...]
 ) -> pd.DataFrame:
     """For each arm and scale, the perplexity, its relative `shift`, and how often the arm fires."""
     passages = inputs.neutral_text.passages

@@ -16,11 +16,11 @@ from .grid import Arm
 from .inputs import Inputs
 
 if TYPE_CHECKING:
-    from harness.inference.dictionary import Dictionary
+    from harness.resources.sae import Sae
 
 
 def matched_pool(
-    runner: Runner, inputs: Inputs, dictionary: Dictionary, arms: tuple[Arm, ...]
+    runner: Runner, inputs: Inputs, dictionary: Sae, arms: tuple[Arm, ...]
 ) -> tuple[int, ...]:
     """The features that are active on several error prompts, but for those of `arms`."""
     prompts = (panel.activations(runner, dictionary, panel.all_errors(inputs)) > 0).sum(axis=1)
@@ -38,7 +38,7 @@ def draws(inputs: Inputs, pool: tuple[int, ...], size: int) -> list[tuple[int, .
 
 
 def _ablate_each(
-    runner: Runner, dictionary: Dictionary, sets: list[tuple[int, ...]], items: list[panel.Item]
+    runner: Runner, dictionary: Sae, sets: list[tuple[int, ...]], items: list[panel.Item]
 ) -> pd.DataFrame:
     trials = [
         ({"draw": draw}, item, ScaleFeatures(dictionary, features))
@@ -68,14 +68,14 @@ class NullDistribution:
 
 
 def matched(
-    runner: Runner, inputs: Inputs, dictionary: Dictionary, pool: tuple[int, ...], arm: Arm
+    runner: Runner, inputs: Inputs, dictionary: Sae, pool: tuple[int, ...], arm: Arm
 ) -> NullDistribution:
     sets = draws(inputs, pool, len(arm.features))
     rows = _ablate_each(runner, dictionary, sets, panel.errors(inputs, arm.kind))
     return NullDistribution(rows.groupby("draw")[["delta"]].mean().assign(features=pd.Series(sets)))
 
 
-def uniform(runner: Runner, inputs: Inputs, dictionary: Dictionary) -> pd.DataFrame:
+def uniform(runner: Runner, inputs: Inputs, dictionary: Sae) -> pd.DataFrame:
     """For each draw from the whole dictionary, the share of error prompts that it leaves alone."""
     sets = draws(inputs, tuple(range(dictionary.n_features)), len(inputs.feature_ids.demonym))
     rows = _ablate_each(runner, dictionary, sets, panel.all_errors(inputs))

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from harness.analysis.patching import EMBEDDING, heads, mlps, patched_runs
+from harness.analysis.scoring import distinct_first_tokens
 from harness.inference.engines import Run
-from harness.inference.patching import EMBEDDING, heads, mlps, patched_runs
 from harness.inference.runner import Runner
-from harness.inference.scoring import distinct_first_tokens
 from harness.inference.sites import Positions
 
 from .circuit import place

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from harness.analysis.scoring import distinct_first_tokens
 from harness.inference.engines import Run
 from harness.inference.interventions import Intervention
 from harness.inference.runner import Runner
-from harness.inference.scoring import distinct_first_tokens
 from harness.inference.sites import Positions
 
 from .domain import Domain, Fact
 from .inputs import Inputs
 
 if TYPE_CHECKING:
-    from harness.inference.dictionary import Dictionary
+    from harness.resources.sae import Sae
 
 # Each class of error, and the attractor that its margin is taken against.
 ATTRACTORS = {"demonym": "demonym", "semantic": "rival"}
@@ -67,7 +67,7 @@ def everything(inputs: Inputs) -> list[Item]:
 
 def activations(
     runner: Runner,
-    dictionary: Dictionary,
+    dictionary: Sae,
     items: Sequence[Item],
     positions: Positions = Positions.LAST,
 ) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from harness.datafiles import Count, Number, Share, Text, distinct
-from harness.verdicts.inputs import Input
+from harness.verdicts.inputs import Input, InputSet
 
 
 def _from_one_to_zero(scales: tuple[float, ...]) -> tuple[float, ...]:
@@ -79,3 +79,22 @@ class NullDraws(Input):
 
 class NeutralText(Input):
     passages: tuple[Text, ...] = Field(min_length=1)
+
+
+class SaeInputs(InputSet):
+    sae_layers: Layers
+    feature_ids: FeatureIds
+    ablation: Ablation
+    gate_floor: GateFloor
+    gate_reading: Input
+    causal_scan: CausalScan
+    shortlist_rule: ShortlistRule
+    admission_rule: AdmissionRule
+    rescan_pool: Input
+    stricter_criterion: StricterCriterion
+    robust_subset: RobustSubset
+    null_draws: NullDraws
+    kl_rule: Input
+    corrected_reading: Input
+    cosine_features: Input
+    neutral_text: NeutralText

@@ -6,8 +6,8 @@ from functools import partial
 
 import pandas as pd
 
+from harness.analysis.prompts import SLOT
 from harness.inference.interventions import CutEdges, Intervention, ProjectOut
-from harness.inference.prompts import SLOT
 from harness.inference.runner import Runner
 from harness.inference.sites import Positions
 

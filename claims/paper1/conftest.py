@@ -2,12 +2,12 @@
 
 import pytest
 
-from harness.plugin.claim import Bench
+from harness.plugin.claim import ResourceHandle
 
 from ..experiments import frequency
 from ..experiments.inputs import Inputs
 
 
 @pytest.fixture
-def cities(corpus: Bench, inputs: Inputs) -> frequency.Frequencies:
+def cities(corpus: ResourceHandle, inputs: Inputs) -> frequency.Frequencies:
     return corpus.run("cities", frequency.count_cities, inputs)

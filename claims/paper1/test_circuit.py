@@ -1,6 +1,6 @@
 import pytest
 
-from harness.inference.statistics import pearson
+from harness.analysis.statistics import pearson
 
 from ..experiments import circuit
 from ..plotting import head_grid

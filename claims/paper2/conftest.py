@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from harness.plugin.claim import Bench
+from harness.plugin.claim import ResourceHandle
 
 from ..experiments import ablation, learned, steering
 from ..experiments.geometry import Bank
@@ -12,7 +12,7 @@ from ..experiments.steering import DoseResponse
 
 
 @pytest.fixture
-def every_dose(gpt2: Bench, inputs: Inputs, bank: Bank) -> DoseResponse:
+def every_dose(gpt2: ResourceHandle, inputs: Inputs, bank: Bank) -> DoseResponse:
     """At the printed doses and at evenly spaced ones."""
     doses = tuple(sorted({*inputs.printed_doses.doses, *inputs.doses}))
     return gpt2.run("capitals steered", steering.steer_held_out, inputs.capitals, bank, doses)
@@ -24,7 +24,7 @@ def steered(every_dose: DoseResponse, inputs: Inputs) -> DoseResponse:
 
 
 @pytest.fixture
-def steered_controls(gpt2: Bench, inputs: Inputs, bank: Bank) -> DoseResponse:
+def steered_controls(gpt2: ResourceHandle, inputs: Inputs, bank: Bank) -> DoseResponse:
     doses = inputs.printed_doses.doses
     return gpt2.run(
         "capital controls steered", steering.steer_controls, inputs.capitals, bank, doses
@@ -32,10 +32,10 @@ def steered_controls(gpt2: Bench, inputs: Inputs, bank: Bank) -> DoseResponse:
 
 
 @pytest.fixture
-def scaled_heads(gpt2: Bench, inputs: Inputs) -> pd.DataFrame:
+def scaled_heads(gpt2: ResourceHandle, inputs: Inputs) -> pd.DataFrame:
     return gpt2.run("heads scaled", ablation.scale_heads, inputs)
 
 
 @pytest.fixture
-def trained(gpt2: Bench, inputs: Inputs, bank: Bank) -> DoseResponse:
+def trained(gpt2: ResourceHandle, inputs: Inputs, bank: Bank) -> DoseResponse:
     return gpt2.run("learned vectors", learned.steer, inputs.capitals, bank, inputs.optimiser)

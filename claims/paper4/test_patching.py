@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
-from harness.inference.statistics import jaccard
-from harness.inference.vectors import cosine
+from harness.analysis.statistics import jaccard
+from harness.analysis.vectors import cosine
 
 from ..experiments.overlap import patch, strongest
 from ..experiments.panel import ATTRACTORS, all_errors

@@ -1,7 +1,7 @@
 import pytest
 
-from harness.inference.statistics import jaccard
-from harness.inference.vectors import cosine
+from harness.analysis.statistics import jaccard
+from harness.analysis.vectors import cosine
 
 from ..experiments import overlap
 from ..experiments.panel import Item

@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING
 import pandas as pd
 import pytest
 
+from harness.analysis.health import examine
 from harness.errors import NotApplicable
-from harness.inference.health import examine
-from harness.plugin.claim import Bench, Claim, Saes
+from harness.plugin.claim import Claim, ResourceHandle, Saes
 
 from ..experiments import discovery, grid, neutral, nulls
 from ..experiments.grid import Arm
 from ..experiments.inputs import Inputs
 
 if TYPE_CHECKING:
-    from harness.inference.dictionary import Dictionary
+    from harness.resources.sae import Sae
 
-Examined = Callable[[int], "Dictionary"]
+Examined = Callable[[int], "Sae"]
 Scanner = Callable[[int, str], discovery.Scan]
 
 
@@ -29,10 +29,10 @@ def sae(claim: Claim) -> Saes:
 
 
 @pytest.fixture
-def examined(claim: Claim, sae: Saes, gpt2: Bench, inputs: Inputs) -> Examined:
+def examined(claim: Claim, sae: Saes, gpt2: ResourceHandle, inputs: Inputs) -> Examined:
     """A layer's SAE, with its health noted as a self-check. A sick one is used all the same."""
 
-    def at(layer: int) -> Dictionary:
+    def at(layer: int) -> Sae:
         dictionary = sae.at(layer)
         health = gpt2.run(f"L{layer} health", examine, dictionary, inputs.neutral_text.passages)
         claim.self_check(f"the L{layer} SAE is healthy", health.ok, health.detail)
@@ -42,7 +42,7 @@ def examined(claim: Claim, sae: Saes, gpt2: Bench, inputs: Inputs) -> Examined:
 
 
 @pytest.fixture
-def scan(sae: Saes, examined: Examined, gpt2: Bench, inputs: Inputs) -> Scanner:
+def scan(sae: Saes, examined: Examined, gpt2: ResourceHandle, inputs: Inputs) -> Scanner:
     ids, layers = inputs.feature_ids, inputs.sae_layers
     printed = {
         layers.anchor: ids.anchor_demonym,
@@ -59,7 +59,7 @@ def scan(sae: Saes, examined: Examined, gpt2: Bench, inputs: Inputs) -> Scanner:
 
 
 @pytest.fixture
-def grid_sae(examined: Examined, inputs: Inputs) -> Dictionary:
+def grid_sae(examined: Examined, inputs: Inputs) -> Sae:
     return examined(inputs.sae_layers.grid)
 
 
@@ -89,7 +89,7 @@ def real_arms(sae: Saes, scan: Scanner, inputs: Inputs) -> tuple[Arm, ...]:
 
 @pytest.fixture
 def null_pool(
-    grid_sae: Dictionary, real_arms: tuple[Arm, ...], gpt2: Bench, inputs: Inputs
+    grid_sae: Sae, real_arms: tuple[Arm, ...], gpt2: ResourceHandle, inputs: Inputs
 ) -> tuple[int, ...]:
     return gpt2.run("null pool", nulls.matched_pool, inputs, grid_sae, real_arms)
 
@@ -114,21 +114,21 @@ def arms(
 
 @pytest.fixture
 def grids(
-    grid_sae: Dictionary, arms: tuple[Arm, ...], gpt2: Bench, inputs: Inputs
+    grid_sae: Sae, arms: tuple[Arm, ...], gpt2: ResourceHandle, inputs: Inputs
 ) -> dict[str, grid.Grid]:
     return gpt2.run("grid", grid.ablate, inputs, grid_sae, arms).readings
 
 
 @pytest.fixture
 def neutral_text(
-    grid_sae: Dictionary, arms: tuple[Arm, ...], gpt2: Bench, inputs: Inputs
+    grid_sae: Sae, arms: tuple[Arm, ...], gpt2: ResourceHandle, inputs: Inputs
 ) -> pd.DataFrame:
     return gpt2.run("neutral text", neutral.side_effects, inputs, grid_sae, arms)
 
 
 @pytest.fixture
 def show_nulls(
-    claim: Claim, grid_sae: Dictionary, null_pool: tuple[int, ...], gpt2: Bench, inputs: Inputs
+    claim: Claim, grid_sae: Sae, null_pool: tuple[int, ...], gpt2: ResourceHandle, inputs: Inputs
 ) -> Callable[[grid.ArmResult], None]:
     def show(result: grid.ArmResult) -> None:
         arm = result.arm

@@ -1,7 +1,7 @@
 import pytest
 
+from harness.analysis.vectors import cosine
 from harness.inference.sites import Site
-from harness.inference.vectors import cosine
 
 from ..experiments import geometry
 from ..experiments.alignment import Alignment

@@ -1,1 +1,1 @@
-"""Models, interventions and read-outs. Only `model` and `dictionary` import torch on import."""
+"""Sites, interventions, and the engines that run them. Importing this package loads no torch."""

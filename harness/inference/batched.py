@@ -15,7 +15,7 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from .batches import batch_size, in_batches
-from .engines import Output, Reading, Run
+from .engines import Output, OutputSpec, Run
 from .interventions import Intervention, edited
 from .sites import Site
 
@@ -43,7 +43,7 @@ class Batched:
         self._model = model
         self._passes: dict[object, Pass] = {}
 
-    def __call__(self, runs: Sequence[Run], reading: Reading) -> Iterator[Output]:
+    def __call__(self, runs: Sequence[Run], reading: OutputSpec) -> Iterator[Output]:
         tokens = {p: tuple(self._model.prompt_tokens(p)) for p in {run.prompt for run in runs}}
         indices: dict[Tokens, list[int]] = defaultdict(list)
         for index, run in sorted(enumerate(runs), key=lambda pair: bool(pair[1].interventions)):
@@ -82,7 +82,7 @@ class Batched:
         return self._passes[key]
 
     def _repeat(
-        self, prompts: Sequence[Tokens], unedited: Pass, jobs: list[_Job], reading: Reading
+        self, prompts: Sequence[Tokens], unedited: Pass, jobs: list[_Job], reading: OutputSpec
     ) -> Iterator[Output]:
         """A run that is read inside the model, as by the lens, goes through all of it again."""
 
@@ -101,7 +101,7 @@ class Batched:
                 yield Output.of_row(job.index, whole, row, reading)
 
     def _branch_off(
-        self, prompts: Sequence[Tokens], unedited: Pass, jobs: list[_Job], reading: Reading
+        self, prompts: Sequence[Tokens], unedited: Pass, jobs: list[_Job], reading: OutputSpec
     ) -> Iterator[Output]:
         """Branches wait only until they fill a batch, so a longer scan takes no more memory."""
         waiting: dict[int, list[tuple[int, Branch]]] = defaultdict(list)
@@ -140,7 +140,7 @@ class Batched:
         return Branch(job.row, 0, self._model.embed(job.tokens)[_shared(prompt, job.tokens) :], ())
 
     def _resume(
-        self, unedited: Pass, reading: Reading, batch: Sequence[tuple[int, Branch]]
+        self, unedited: Pass, reading: OutputSpec, batch: Sequence[tuple[int, Branch]]
     ) -> Tensor:
         import torch
 
@@ -151,7 +151,7 @@ class Batched:
         tokens = reading.tokens and [reading.tokens[index] for index, _ in batch]
         return self._model.unembed(stream[:, -1:], tokens)
 
-    def _whole(self, length: int, reading: Reading) -> int:
+    def _whole(self, length: int, reading: OutputSpec) -> int:
         """How many whole passes fit in a batch."""
         logits, layers = length if reading.all_logits else 1, self._model.n_layers
         return batch_size(

@@ -25,7 +25,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Reading:
+class OutputSpec:
     """What to keep of each run. By default, the last position's logits for every token."""
 
     sites: tuple[Site, ...] = ()
@@ -43,7 +43,7 @@ class Output:
     resumed: bool = False
 
     @classmethod
-    def of_row(cls, index: int, source: Pass, row: int, reading: Reading) -> Output:
+    def of_row(cls, index: int, source: Pass, row: int, reading: OutputSpec) -> Output:
         logits = source.logits[row] if reading.all_logits else source.logits[row, -1:]
         if reading.tokens is not None:
             logits = logits[:, list(reading.tokens[index])]
@@ -51,7 +51,7 @@ class Output:
 
 
 class Engine(Protocol):
-    def __call__(self, runs: Sequence[Run], reading: Reading) -> Iterator[Output]:
+    def __call__(self, runs: Sequence[Run], reading: OutputSpec) -> Iterator[Output]:
         """In any order, except that a prompt's unedited run comes first if it was asked first."""
 
 
@@ -61,7 +61,7 @@ class Reference:
 
     model: Model
 
-    def __call__(self, runs: Sequence[Run], reading: Reading) -> Iterator[Output]:
+    def __call__(self, runs: Sequence[Run], reading: OutputSpec) -> Iterator[Output]:
         for index, run in enumerate(runs):
             tokens = self.model.prompt_tokens(run.prompt)
             whole = self.model.forward(

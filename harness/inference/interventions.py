@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from numpy import ndarray
     from torch import Tensor
 
-    from .dictionary import Dictionary
+    from ..resources.sae import Sae
 
 
 class Intervention(Protocol):
@@ -140,7 +140,7 @@ class ScaleFeatures:
     At scale 1, and where the features are silent, the stream is left exactly as it was.
     """
 
-    dictionary: Dictionary
+    dictionary: Sae
     features: tuple[int, ...]
     scale: float = 0.0
     positions: Positions = Positions.LAST
@@ -157,7 +157,7 @@ class ScaleFeatures:
 class Splice:
     """Replaces the stream with the SAE's reconstruction of it, errors and all."""
 
-    dictionary: Dictionary
+    dictionary: Sae
     positions: Positions = Positions.ALL
 
     @property

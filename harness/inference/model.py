@@ -15,12 +15,12 @@ from transformer_lens.model_bridge import TransformerBridge
 from transformers import AutoModelForCausalLM, DynamicCache
 
 from ..errors import InputError
+from ..resources.devices import disable_tf32
 from .arrays import to_numpy
 from .conventions import Conventions
-from .devices import disable_tf32
+from .hooks import Hooks
 from .interventions import Intervention
 from .sites import Site
-from .taps import Taps
 
 
 @dataclass(frozen=True)
@@ -142,7 +142,7 @@ class Model:
     ) -> Pass:
         """Run prompts of one length, each with its own interventions, and keep `sites`."""
         self._check_layers([*sites, *(edit.site for edits in interventions for edit in edits)])
-        taps = Taps(interventions, keep=sites)
+        taps = Hooks(interventions, keep=sites)
         output = self._bridge.run_with_hooks(
             torch.tensor(tokens, device=self.device),
             fwd_hooks=taps.hooks,
@@ -169,7 +169,7 @@ class Model:
         rows = [branch.row for branch in branches]
         entering = torch.stack([branch.stream for branch in branches])
         skipped = earlier.cache.get_seq_length() - entering.shape[1]
-        taps = Taps([branch.edits for branch in branches], skipped=skipped)
+        taps = Hooks([branch.edits for branch in branches], skipped=skipped)
 
         stream = entering[:0]
         with self._bridge.hooks(fwd_hooks=taps.hooks):

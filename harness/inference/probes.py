@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -19,21 +18,16 @@ from .interventions import AddVector, CutEdges, Intervention, Patch, ProjectOut,
 from .model import Model
 from .runner import Runner
 from .sites import Positions, Site
-
-if TYPE_CHECKING:
-    from .dictionary import Dictionary
+from .sketches import directions, sketch, total
 
 # Changing anything here moves every fingerprint in every user's baseline.
 PROMPTS = ("When Mary and John went to", "The old bridge was made of")
 WORDS = ("Mary", "stone", "São Paulo", "1,516", "the")
-SKETCH_SIZE = 3
 WEIGHT_TOLERANCE = 1e-5
-SAE_WEIGHT_TOLERANCE = 1e-3  # SAELens may fold a norm factor in, on the device
-SAE_TOLERANCE = 1e-4  # as a share of the largest value
 
 
 @dataclass(frozen=True)
-class Plain:
+class TransformersReference:
     """What transformers alone makes of a model's files, on the CPU in float32."""
 
     weight_sums: list[float]
@@ -42,14 +36,14 @@ class Plain:
 
     @classmethod
     @torch.no_grad()
-    def load(cls, folder: Path) -> Plain:
+    def load(cls, folder: Path) -> TransformersReference:
         model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
         tokenizer = AutoTokenizer.from_pretrained(folder)
         bos = tokenizer.bos_token_id
         tokens = [[bos, *tokenizer.encode(text, add_special_tokens=False)] for text in PROMPTS]
         logits = model(torch.tensor(tokens), logits_to_keep=1).logits[:, -1]
         body = model.transformer
-        sums = [_total(part.parameters()) for part in (body.wte, body.wpe, *body.h, body.ln_f)]
+        sums = [total(part.parameters()) for part in (body.wte, body.wpe, *body.h, body.ln_f)]
         return cls(sums, to_numpy(logits.double().log_softmax(-1)), bos)
 
     def gap(self, runner: Runner) -> float:
@@ -58,7 +52,7 @@ class Plain:
         return float(np.abs(to_numpy(logits.log_softmax(-1)) - self.log_probs).max())
 
 
-def model_stages(runner: Runner, plain: Plain, noise: float) -> list[Stage]:
+def model_stages(runner: Runner, plain: TransformersReference, noise: float) -> list[Stage]:
     """In the order in which each stage feeds the next."""
     model, runs = runner.model, [Run(text) for text in PROMPTS]
     prompts = [model.prompt_tokens(text) for text in PROMPTS]
@@ -73,7 +67,7 @@ def model_stages(runner: Runner, plain: Plain, noise: float) -> list[Stage]:
     streams = cache(lambda: runner.activations(runs, tuple(checkpoints.values())))
 
     def stream_at(site: Site) -> np.ndarray:
-        return _sketch([found[site][-1] for found in streams()])
+        return sketch([found[site][-1] for found in streams()])
 
     @cache
     def logits_after(names: tuple[str, ...]) -> dict[str, np.ndarray]:
@@ -89,7 +83,7 @@ def model_stages(runner: Runner, plain: Plain, noise: float) -> list[Stage]:
 
     on_the_model: dict[str, Callable[[], np.ndarray]] = {
         **{name: partial(stream_at, site) for name, site in checkpoints.items()},
-        "logits": lambda: _sketch(runner.logits(runs)),
+        "logits": lambda: sketch(runner.logits(runs)),
         "logit lens": lambda: runner.lens(runs, scored)[0, :, 0],
         **{name: partial(effect_of, name) for name in edits},
     }
@@ -106,7 +100,7 @@ def model_stages(runner: Runner, plain: Plain, noise: float) -> list[Stage]:
 
 
 def _edits(model: Model) -> dict[str, Intervention]:
-    layer, vector = model.n_layers * 2 // 3, _directions(model.d_model)[0] * 30
+    layer, vector = model.n_layers * 2 // 3, directions(model.d_model)[0] * 30
     z = np.ones((model.n_heads, model.d_model // model.n_heads))
     return {
         "adding a vector": AddVector(Site(layer, "resid_post"), vector),
@@ -118,40 +112,3 @@ def _edits(model: Model) -> dict[str, Intervention]:
         "cutting an attention edge": CutEdges(layer, 0, (0,)),
         "zeroing an attention weight": CutEdges(layer, 0, (0,), renormalise=False),
     }
-
-
-def sae_stages(dictionary: Dictionary) -> list[Stage]:
-    """On made-up residuals of a usual length, so that a fault of the model's is not blamed here."""
-    stream = _directions(dictionary.d_model) * 150
-    activations = dictionary.activations(stream)
-    busiest = np.argsort(-activations[0], kind="stable")[:SKETCH_SIZE].tolist()
-    removed = dictionary.contribution(dictionary.as_input(stream), busiest)
-
-    def stage(name: str, values: np.ndarray) -> Stage:
-        tolerance = SAE_TOLERANCE * max(1, np.abs(values).max())
-        return Stage(name=name, values=values.tolist(), tolerance=tolerance)
-
-    sums = [_total([weights]) for weights in dictionary.weights]
-    return [
-        Stage(name="SAE config", text=dictionary.settings),
-        Stage(name="SAE weights", values=sums, tolerance=SAE_WEIGHT_TOLERANCE),
-        stage("SAE feature order", _sketch([dictionary.cosines(stream[0])])),
-        stage("SAE activations", activations.sum(axis=1)),
-        stage("SAE reconstruction", _sketch(dictionary.reconstruction(stream))),
-        stage("scaling SAE features", _sketch(to_numpy(removed))),
-    ]
-
-
-def _total(tensors: Iterable[torch.Tensor]) -> float:
-    return sum(float(tensor.detach().cpu().numpy().sum(dtype=np.float64)) for tensor in tensors)
-
-
-def _directions(size: int) -> np.ndarray:
-    """Unit vectors that look random, but depend on no library's random numbers."""
-    waves = np.cos(np.arange(1, SKETCH_SIZE + 1)[:, None] * np.arange(size) ** 2)
-    return np.asarray(waves / np.linalg.norm(waves, axis=1, keepdims=True))
-
-
-def _sketch(rows: Iterable[np.ndarray]) -> np.ndarray:
-    """Each row's mean and a few projections, which are about as noisy as one of its entries."""
-    return np.concatenate([[row.mean(), *_directions(len(row)) @ row] for row in rows])

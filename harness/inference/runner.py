@@ -11,9 +11,9 @@ import numpy as np
 from ..progress import Progress
 from .arrays import to_numpy
 from .batched import Batched
-from .engines import Engine, Output, Reading, Reference, Run, TokensOfRuns
+from .caching import CachingEngine, Memory
+from .engines import Engine, Output, OutputSpec, Reference, Run, TokensOfRuns
 from .interventions import AddVector
-from .remembering import Memory, Remembering
 from .sites import Positions, Site
 from .ties import near_ties
 
@@ -71,7 +71,7 @@ class Runner:
         self._requests = 0
         self._engine = ENGINES[engine](model)
         if memory is not None:
-            self._engine = Remembering(self._engine, memory)
+            self._engine = CachingEngine(self._engine, memory)
         self._sampled = sampled and engine != "reference"
         self._ways: set[tuple[object, ...]] = set()
         self._label = label
@@ -80,7 +80,7 @@ class Runner:
         self, runs: Sequence[Run], tokens: TokensOfRuns | None = None
     ) -> Float[np.ndarray, "run token"]:
         """Of each run's own `tokens`, or of the whole vocabulary."""
-        rows = self._read(runs, Reading(tokens=tokens), lambda output: output.logits[-1].clone())
+        rows = self._read(runs, OutputSpec(tokens=tokens), lambda output: output.logits[-1].clone())
         logits = to_numpy(_stack(rows))
         for index, row in enumerate(logits):
             self._note_ties(index, row, tokens[index] if tokens else None)
@@ -98,7 +98,7 @@ class Runner:
             assert isinstance(edit, AddVector)
             vectors.append(torch.tensor(edit.vector, requires_grad=True))
             traced.append(Run(run.prompt, (replace(edit, vector=vectors[-1]),)))
-        logits = _stack(self._read(traced, Reading(tokens=pairs), lambda out: out.logits[-1]))
+        logits = _stack(self._read(traced, OutputSpec(tokens=pairs), lambda out: out.logits[-1]))
         return to_numpy(_stack(torch.autograd.grad(-logits.diff().sum(), vectors)))
 
     def effects(self, runs: Sequence[Run], tokens: TokensOfRuns) -> list[Effect]:
@@ -123,7 +123,7 @@ class Runner:
             self._note_ties(f"{output.index} before", before.logits, tokens[index])
             return Effect(before, after, float((base_probs * (base_log_probs - log_probs)).sum()))
 
-        return [effect for effect in self._read([*plain, *runs], Reading(), read) if effect]
+        return [effect for effect in self._read([*plain, *runs], OutputSpec(), read) if effect]
 
     def losses(self, runs: Sequence[Run]) -> list[Float[np.ndarray, " pos"]]:
         """The negative log-probability of each of a prompt's tokens after BOS."""
@@ -132,7 +132,7 @@ class Runner:
             targets = self.model.prompt_tokens(runs[output.index].prompt)[1:]
             return -to_numpy(output.logits.log_softmax(-1)[range(len(targets)), targets])
 
-        return self._read(runs, Reading(all_logits=True), read)
+        return self._read(runs, OutputSpec(all_logits=True), read)
 
     def activations(
         self, runs: Sequence[Run], sites: tuple[Site, ...]
@@ -142,7 +142,7 @@ class Runner:
         def read(output: Output) -> dict[Site, np.ndarray]:
             return dict(zip(sites, map(to_numpy, output.activations), strict=True))
 
-        return self._read(runs, Reading(sites), read)
+        return self._read(runs, OutputSpec(sites), read)
 
     def streams(
         self, runs: Sequence[Run], site: Site, positions: Positions
@@ -166,9 +166,11 @@ class Runner:
                 self._note_ties(f"{output.index} at {checkpoint}", logits, own)
             return lens
 
-        return np.stack(self._read(runs, Reading((Site(0, "resid_pre"), *outputs)), project))
+        return np.stack(self._read(runs, OutputSpec((Site(0, "resid_pre"), *outputs)), project))
 
-    def _read(self, runs: Sequence[Run], reading: Reading, read: Callable[[Output], T]) -> list[T]:
+    def _read(
+        self, runs: Sequence[Run], reading: OutputSpec, read: Callable[[Output], T]
+    ) -> list[T]:
         self._requests += 1
         self.prompts |= dict.fromkeys(run.prompt for run in runs)
         results, sample = {}, {}
@@ -189,7 +191,7 @@ class Runner:
             for pair, winner in near_ties(logits, tokens, self._noise).items():
                 self.ties[f"request {self._requests}, run {place}, tokens {pair}"] = winner
 
-    def _repeat(self, run: Run, reading: Reading, output: Output) -> None:
+    def _repeat(self, run: Run, reading: OutputSpec, output: Output) -> None:
         (repeat,) = Reference(self.model)([run], replace(reading, tokens=None))
         asked = slice(None) if reading.tokens is None else list(reading.tokens[output.index])
         gaps = [(output.logits - repeat.logits[:, asked]).abs().max() / repeat.logits.abs().max()]

@@ -6,19 +6,20 @@ import re
 import pytest
 
 from ..errors import InputError
-from ..inference.devices import Device, choose_device
 from ..progress import Progress
+from ..resources.devices import Device, choose_device
+from ..resources.pool import ResourcePool
+from ..resources.worker_count import worker_count
+from ..suite import Suite
 from ..verdicts.baseline import Baseline
 from ..versions import check_transformer_lens
 from . import hookspecs
 from .collection import Collection
 from .controller import Controller
-from .lab import Lab
 from .options import Settings, pytest_addoption
+from .paths import reaches_claims
 from .robustness import Robustness
-from .suite import Suite, reaches_claims
 from .worker import Worker
-from .workers import worker_count
 
 __all__ = ["pytest_addoption"]
 
@@ -82,8 +83,13 @@ def _start(config: pytest.Config) -> None:
     baseline = Baseline.read(settings.baseline)
     if not worker:
         config.pluginmanager.register(Controller(config, suite, settings, baseline))
-    lab = Lab(suite, settings, workers=worker["workercount"] if worker else 1)
-    config.pluginmanager.register(Worker(suite, settings, lab, baseline))
+    pool = ResourcePool(
+        suite.resources,
+        settings.sources,
+        suite.expected.floors["logit"],
+        worker["workercount"] if worker else 1,
+    )
+    config.pluginmanager.register(Worker(suite, settings, pool, baseline))
     if settings.robustness:
         config.pluginmanager.register(Robustness(suite.variations))
     config.add_cleanup(Progress.attach_to_terminal())

@@ -11,14 +11,14 @@ import pandas as pd
 
 from ..errors import InputError, first_line
 from ..inference.conventions import Conventions
+from ..resources.pool import ResourcePool
+from ..resources.spec import SAE
+from ..verdicts.evidence import Evidence, rows_of
 from ..verdicts.record import Chart, ChartKind, Point, SelfCheck
 from .collection import fixture_name
-from .evidence import Evidence, rows_of
-from .lab import Lab
-from .suite import SAE
 
 if TYPE_CHECKING:
-    from ..inference.dictionary import Dictionary
+    from ..resources.sae import Sae
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ class Claim:
 
     def __init__(
         self,
-        lab: Lab,
+        pool: ResourcePool,
         needs: tuple[str, ...],
         varied: Conventions | None = None,
         *,
@@ -41,7 +41,7 @@ class Claim:
         self.alternatives: dict[str, dict[str, object]] = {}
         self.exhibits: dict[str, list[dict[str, Any]]] = {}
         self.evidence = Evidence()
-        self._lab = lab
+        self._pool = pool
         self._needs = needs
 
     def check(self, **figures: object) -> None:
@@ -64,7 +64,7 @@ class Claim:
         """A table that is worth its time under --robustness, and that no verdict may feel."""
         if self._thorough:
             try:
-                table, _ = self._lab.run(resource, title, experiment, *args, varied=Conventions())
+                table, _ = self._pool.run(resource, title, experiment, *args, varied=Conventions())
             except Exception as error:
                 table = pd.DataFrame([{"could not be measured": first_line(error)}])
             self.show(title, table)
@@ -78,13 +78,13 @@ class Claim:
     def self_check(self, name: str, ok: bool, detail: str) -> None:
         self.evidence.checks[name] = SelfCheck(name=name, ok=ok, detail=detail)
 
-    def bench(self, resource: str) -> Bench:
+    def bench(self, resource: str) -> ResourceHandle:
         self._check_declared(resource)
-        return Bench(self._lab, resource, self.evidence, self._varied)
+        return ResourceHandle(self._pool, resource, self.evidence, self._varied)
 
     def saes(self) -> Saes:
         self._check_declared(SAE)
-        return Saes(self._lab, self.evidence)
+        return Saes(self._pool, self.evidence)
 
     def _check_declared(self, resource: str) -> None:
         if resource not in self._needs:
@@ -98,10 +98,10 @@ def _add(measured: dict[str, object], /, **figures: object) -> None:
 
 
 @dataclass(frozen=True)
-class Bench:
+class ResourceHandle:
     """A model or the corpus, on which experiments run."""
 
-    _lab: Lab
+    _pool: ResourcePool
     _resource: str
     _evidence: Evidence
     _varied: Conventions | None
@@ -111,7 +111,7 @@ class Bench:
 
         Its tables go into the run record under `title`.
         """
-        result, evidence = self._lab.run(
+        result, evidence = self._pool.run(
             self._resource, title, experiment, *args, varied=self._varied
         )
         self._evidence.add(evidence)
@@ -122,15 +122,15 @@ class Bench:
 class Saes:
     """The SAE release in use."""
 
-    _lab: Lab
+    _pool: ResourcePool
     _evidence: Evidence
 
     @property
     def replicating(self) -> bool:
         """Whether it is another release than the papers', so that their feature ids are void."""
-        return self._lab.replicating
+        return self._pool.replicating
 
-    def at(self, layer: int) -> Dictionary:
-        dictionary, evidence = self._lab.shelf.dictionary(layer)
+    def at(self, layer: int) -> Sae:
+        dictionary, evidence = self._pool.saes.at(layer)
         self._evidence.add(evidence)
         return dictionary

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import pytest
 
+from ..suite import Suite
 from ..verdicts.expectations import Expectation
-from .suite import Suite, claims_folder, covers_claims
+from .paths import claims_folder, covers_claims
 
 
 @dataclass(frozen=True)

@@ -9,18 +9,18 @@ import pytest
 
 from ..errors import InputError
 from ..report.files import prepare_folder, write_report
+from ..suite import Suite
 from ..verdicts.accepting import update_baseline
 from ..verdicts.baseline import Baseline
 from ..verdicts.diagnosis import diagnose
+from ..verdicts.evidence import Evidence, Message
 from ..verdicts.judge import errored, not_run
 from ..verdicts.record import ClaimResult, PaperRecord, Record, RunRecord
 from ..verdicts.storage import check_writable
 from . import terminal
 from .collection import CLAIM_TEST, ClaimTest
 from .environment import describe_environment
-from .evidence import Evidence, Message
 from .options import Settings, accept_command
-from .suite import Suite
 
 
 class Controller:
@@ -43,7 +43,7 @@ class Controller:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        node.workerinput["claimsuite_device"] = dataclasses.asdict(self._settings.device)
+        node.workerinput["claimsuite_device"] = dataclasses.asdict(self._settings.sources.device)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> bool:
@@ -62,7 +62,9 @@ class Controller:
         }
         if self._selected:
             self._say(
-                terminal.opening(self._selected.values(), self._suite.resources, self._settings)
+                terminal.opening(
+                    self._selected.values(), self._suite.resources, self._settings.sources
+                )
             )
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -136,7 +138,7 @@ class Controller:
         return Record(
             run=run,
             environment=describe_environment(
-                self._suite.root, self._settings, self._evidence.resources
+                self._suite.root, self._settings.sources, self._evidence.resources
             ),
             papers={
                 name: PaperRecord(

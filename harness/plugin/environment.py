@@ -6,8 +6,8 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
+from ..resources.sources import Sources
 from ..verdicts.record import Environment, Resource
-from .options import Settings
 
 PACKAGES = (
     "claimsuite",
@@ -27,19 +27,19 @@ PACKAGES = (
 
 
 def describe_environment(
-    root: Path, settings: Settings, resources: dict[str, Resource]
+    root: Path, sources: Sources, resources: dict[str, Resource]
 ) -> Environment:
     changes = _git(root, "status", "--porcelain")
     return Environment(
         python=platform.python_version(),
         platform=f"{platform.system()} {platform.machine()}",
         packages=_versions(),
-        device=settings.device.name,
-        gpu=settings.device.gpu,
+        device=sources.device.name,
+        gpu=sources.device.gpu,
         dtype="float32",
         tf32=any(resource.tf32 for resource in resources.values()),
-        engine=settings.engine,
-        sae_release=settings.sae.name,
+        engine=sources.engine,
+        sae_release=sources.sae.name,
         commit=_git(root, "rev-parse", "HEAD"),
         dirty=None if changes is None else bool(changes),
         resources=dict(sorted(resources.items())),

@@ -2,7 +2,6 @@
 
 import argparse
 import shlex
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -10,13 +9,10 @@ from typing import Self
 import pytest
 
 from .. import INSTALLED
-from ..datafiles import visible_files
 from ..errors import InputError
-from ..inference.devices import Device
-from ..inference.releases import Release
-from ..inference.runner import ENGINES
-from ..inference.weights import HubModel, parse_source
-from .suite import CORPUS, Resources
+from ..resources.devices import Device
+from ..resources.sources import Sources, add_options
+from ..resources.spec import Resources
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -26,31 +22,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="DIR",
         help="where results.json, report.html and report.md go (default: reports/latest)",
     )
-    add(
-        "--device",
-        default="auto",
-        metavar="auto|cpu|cuda[:N]",
-        help="default: auto, which is CUDA if torch can use it",
-    )
-    add(
-        "--model",
-        action="append",
-        default=[],
-        metavar="NAME=SOURCE",
-        help="take a model (gpt2, gpt2-medium, ...) from a folder, or from OWNER/NAME[@REVISION]",
-    )
-    add("--sae-dir", metavar="DIR", help="a local copy of the SAE release, in its hub layout")
-    add(
-        "--sae-release",
-        metavar="NAME[@REVISION]",
-        help="pin the SAE release, or name another one to replicate the findings on",
-    )
-    add("--corpus", metavar="DIR", help="count words in these text files, one document each")
-    add(
-        "--heavy",
-        action=argparse.BooleanOptionalAction,
-        help="use the larger models and the corpus (default: on a GPU)",
-    )
+    add_options(add)
     add(
         "--require-all",
         action=argparse.BooleanOptionalAction,
@@ -63,50 +35,28 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="store_true",
         help="also run the claims under fixtures/variations.toml",
     )
-    add("--engine", choices=ENGINES, default="batched", help="default: batched")
 
 
 @dataclass(frozen=True)
 class Settings:
-    device: Device
-    engine: str
+    sources: Sources
     report_dir: Path
     baseline: Path
     update_baseline: bool
     robustness: bool
-    models: dict[str, Path | HubModel]
-    corpus: Path | None
-    sae: Release
-    replicating: bool
-    requested: frozenset[str]
     require_all: bool | None
     rerun_options: tuple[str, ...]
 
     @classmethod
     def parse(cls, config: pytest.Config, resources: Resources, device: Device) -> Self:
         option = config.option
-        replaced = _replaced_models(option.model, resources)
-        corpus = None if option.corpus is None else _corpus_folder(option.corpus)
-        sae = _release(option.sae_release, option.sae_dir, resources)
-        if option.heavy or (option.heavy is None and device.gpu):
-            requested = set(resources.names)
-        else:
-            requested = {name for name in resources.names if not resources.is_heavy(name)}
-        if option.heavy is None:  # to name a source for something is to ask for it
-            requested |= {*replaced, *([CORPUS] if corpus else [])}
         report_dir = option.report_dir or config.rootpath / "reports" / "latest"
         return cls(
-            device=device,
-            engine=option.engine,
+            sources=Sources.parse(option, resources, device),
             report_dir=Path(report_dir).expanduser().resolve(),
             baseline=_baseline_file(option, config.rootpath),
             update_baseline=option.update_baseline,
             robustness=option.robustness,
-            models={name: entry.source for name, entry in resources.models.items()} | replaced,
-            corpus=corpus,
-            sae=sae,
-            replicating=sae.name != resources.sae.release,
-            requested=frozenset(requested),
             require_all=option.require_all,
             rerun_options=_rerun_options(option),
         )
@@ -114,7 +64,7 @@ class Settings:
     def must_run(self, *, requested: bool) -> bool:
         """On a GPU, --no-heavy still skips. An explicit --require-all spares nothing."""
         if self.require_all is None:
-            return requested and self.device.gpu is not None
+            return requested and self.sources.device.gpu is not None
         return self.require_all
 
     def rerun_command(self, claim_id: str, *, heavy: bool) -> str:
@@ -145,41 +95,6 @@ def _baseline_file(option: argparse.Namespace, root: Path) -> Path:
     if not path.exists() and not option.update_baseline:
         raise InputError(f"--baseline={option.baseline}: no such file; --update-baseline makes it")
     return path
-
-
-def _replaced_models(values: list[str], resources: Resources) -> dict[str, Path | HubModel]:
-    replaced = {}
-    for value in values:
-        name, _, source = value.partition("=")
-        if name not in resources.models or not source:
-            names = ", ".join(resources.models)
-            raise InputError(f"--model={value}: write NAME=SOURCE, where NAME is one of {names}")
-        try:
-            replaced[name] = parse_source(source)
-        except InputError as error:
-            raise InputError(f"--model={name}: {error}") from error
-    return replaced
-
-
-def _release(value: str | None, directory: str | None, resources: Resources) -> Release:
-    name, _, revision = (value or resources.sae.release).partition("@")
-    folder = None if directory is None else Path(directory).expanduser().resolve()
-    if folder and not any(folder.glob("*/cfg.json")):
-        raise InputError(f"--sae-dir={directory}: not a folder with a LAYER/cfg.json in it")
-    if folder and revision:
-        raise InputError("--sae-dir is used as it is, so --sae-release can't name a revision")
-    release = Release(name, revision or None, folder)
-    if name != resources.sae.release:
-        with suppress(ImportError):  # a broken SAELens is the claims' error to report
-            release.check(resources.sae.model)
-    return release
-
-
-def _corpus_folder(value: str) -> Path:
-    folder = Path(value).expanduser().resolve()
-    if not value or not folder.is_dir() or not visible_files(folder):
-        raise InputError(f"--corpus={value}: not a folder with text files in it")
-    return folder
 
 
 def _rerun_options(option: argparse.Namespace) -> tuple[str, ...]:

@@ -7,11 +7,11 @@ from _pytest.runner import runtestprotocol
 
 from ..errors import InputError, Unavailable, first_line
 from ..progress import Progress
+from ..verdicts.evidence import Message
 from ..verdicts.judge import judge_version
 from ..verdicts.record import ClaimResult, VariationResult, VersionResult
-from ..verdicts.variations import Variation, Version
+from ..verdicts.variations import Variant, Variation
 from .collection import CLAIM_TEST, ClaimTest
-from .evidence import Message
 from .worker import CLAIM, VERSION
 
 ERROR = pytest.StashKey[BaseException | None]()
@@ -67,7 +67,7 @@ def _applies(variation: Variation, test: ClaimTest, result: ClaimResult) -> bool
     return variation.concerns(test.expectation, inconclusive=result.verdict == "inconclusive")
 
 
-def _run(item: pytest.Item, nextitem: pytest.Item | None, version: Version) -> VersionResult:
+def _run(item: pytest.Item, nextitem: pytest.Item | None, version: Variant) -> VersionResult:
     item.stash[VERSION], item.stash[ERROR] = version, None
     try:
         runtestprotocol(item, log=False, nextitem=nextitem)

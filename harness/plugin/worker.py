@@ -5,29 +5,32 @@ from collections.abc import Generator
 import pytest
 
 from ..errors import InputError, NotApplicable, NotRequested, OutOfRoom, Unavailable, first_line
+from ..resources.pool import ResourcePool
+from ..resources.spec import SAE
+from ..suite import Suite
 from ..verdicts.baseline import Baseline
 from ..verdicts.drift import against_baseline
+from ..verdicts.evidence import Evidence, Message
 from ..verdicts.inputs import InputSet
 from ..verdicts.judge import errored, judge, judge_replication, not_run
 from ..verdicts.record import ClaimResult
-from ..verdicts.variations import Version
+from ..verdicts.variations import Variant
 from ..verdicts.wording import describe_move
 from .claim import Claim
 from .collection import CLAIM_TEST, ClaimTest
-from .evidence import Evidence, Message
-from .lab import Lab
 from .options import Settings
-from .suite import SAE, Suite
 
 CLAIM = pytest.StashKey[Claim]()
-VERSION = pytest.StashKey[Version]()  # set while a test runs again for --robustness
+VERSION = pytest.StashKey[Variant]()  # set while a test runs again for --robustness
 
 
 class Worker:
-    def __init__(self, suite: Suite, settings: Settings, lab: Lab, baseline: Baseline) -> None:
+    def __init__(
+        self, suite: Suite, settings: Settings, pool: ResourcePool, baseline: Baseline
+    ) -> None:
         self._suite = suite
         self._settings = settings
-        self._lab = lab
+        self._pool = pool
         self._baseline = baseline
         self._inputs = suite.inputs.records()
 
@@ -40,7 +43,7 @@ class Worker:
     @pytest.fixture
     def inputs(self, request: pytest.FixtureRequest) -> InputSet:
         """Everything in fixtures/."""
-        version: Version | None = request.node.stash.get(VERSION, None)
+        version: Variant | None = request.node.stash.get(VERSION, None)
         return version.inputs if version else self._suite.inputs
 
     @pytest.fixture
@@ -53,17 +56,17 @@ class Worker:
             version = item.stash.get(VERSION, None)
             varied = version.conventions if version else None
             thorough = self._settings.robustness and not version
-            item.stash[CLAIM] = Claim(self._lab, test.needs, varied, thorough=thorough)
+            item.stash[CLAIM] = Claim(self._pool, test.needs, varied, thorough=thorough)
             if self._replicates(test) and not test.expectation.table.replicates:
                 release = self._suite.resources.sae.release
                 raise NotApplicable(
                     f"It concerns the feature ids or exact figures of {release}, "
                     "which mean nothing in another dictionary."
                 )
-            self._lab.require(test.needs)
+            self._pool.require(test.needs)
 
     def _replicates(self, test: ClaimTest) -> bool:
-        return self._settings.replicating and SAE in test.needs
+        return self._settings.sources.replicating and SAE in test.needs
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -74,7 +77,7 @@ class Worker:
         test = item.stash.get(CLAIM_TEST, None)
         if test is None or VERSION in item.stash or (call.when != "call" and call.excinfo is None):
             return report
-        claim = item.stash.get(CLAIM, Claim(self._lab, test.needs))
+        claim = item.stash.get(CLAIM, Claim(self._pool, test.needs))
         error = call.excinfo.value if call.excinfo else None
         result = self._result(test, claim, error)
         result = self._with_evidence(result, test, claim)
@@ -101,14 +104,14 @@ class Worker:
                 expected, str(error) if isinstance(error, InputError) else first_line(error)
             )
         if self._replicates(test):
-            return judge_replication(expected, claim.measured, self._settings.sae.name)
+            return judge_replication(expected, claim.measured, self._settings.sources.sae.name)
         return judge(expected, claim.measured, claim.alternatives)
 
     def _with_evidence(self, result: ClaimResult, test: ClaimTest, claim: Claim) -> ClaimResult:
         evidence = claim.evidence
         # Also for a claim that broke: its model's fingerprint may tell why.
         for name in test.needs if result.verdict != "not_run" else ():
-            evidence.add(self._lab.loaded.get(name, Evidence()))
+            evidence.add(self._pool.loaded.get(name, Evidence()))
         result.tables, result.exhibits = sorted(evidence.tables), claim.exhibits
         result.ties, result.experiments = evidence.ties, sorted(evidence.experiments)
         result.charts = claim.charts if result.figures else []

@@ -51,7 +51,7 @@ class VariationTable(Table):
 
 
 @dataclass(frozen=True)
-class Version:
+class Variant:
     label: str
     changed: frozenset[str]
     inputs: InputSet
@@ -68,10 +68,10 @@ class Variation:
 
     name: str
     table: VariationTable
-    versions: tuple[Version, ...]
+    versions: tuple[Variant, ...]
     possible: int
 
-    def versions_for(self, claim_id: str) -> tuple[Version, ...]:
+    def versions_for(self, claim_id: str) -> tuple[Variant, ...]:
         if not self.table.draw:
             return self.versions
         more = (
@@ -146,7 +146,7 @@ def _drawn(
     return "; ".join(labels), changes
 
 
-def _version(label: str, changes: Changes, inputs: InputSet, path: Path, owner: str) -> Version:
+def _version(label: str, changes: Changes, inputs: InputSet, path: Path, owner: str) -> Variant:
     """Each changed input is checked on its own: a drawn list need not hold what others name."""
     fields = {field.alias: name for name, field in type(inputs).model_fields.items()}
     replaced, conventions = {}, Conventions()
@@ -159,7 +159,7 @@ def _version(label: str, changes: Changes, inputs: InputSet, path: Path, owner: 
             replaced[fields[name]] = _checked(type(usual), usual.model_dump() | keys, path, place)
         else:
             raise InputError(f"{path}: {place}: fixtures/ has no such input")
-    return Version(label, frozenset(changes), inputs.model_copy(update=replaced), conventions)
+    return Variant(label, frozenset(changes), inputs.model_copy(update=replaced), conventions)
 
 
 def _checked(schema: Any, data: Mapping[str, Any], path: Path, place: str) -> Any:

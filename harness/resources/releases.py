@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, NotApplicable, Unavailable
+from ..inference.sites import Site
 from ..progress import download_progress
 from .hub import asking_hub
-from .sites import Site
 
 WEIGHTS = "sae_weights.safetensors"
 FILES = ("cfg.json", WEIGHTS)

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from pydantic import BaseModel
 
-from ..verdicts.record import Asked, ClaimResult, Resource, SelfCheck
+from .record import Asked, ClaimResult, Resource, SelfCheck
 
 
 class Evidence(BaseModel):

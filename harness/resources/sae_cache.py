@@ -6,39 +6,39 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import Unavailable
-from ..inference.devices import Device, require_memory
-from ..inference.releases import FILES, WEIGHTS, Listing, Release
-from ..inference.weights import check_safetensors, sha256
+from ..verdicts.evidence import Evidence
 from ..verdicts.record import Resource
-from .evidence import Evidence
-from .memo import Memo
+from .devices import Device, require_memory
+from .once import OnceCache
+from .releases import FILES, WEIGHTS, Listing, Release
+from .weights import check_safetensors, sha256
 
 if TYPE_CHECKING:
-    from ..inference.dictionary import Dictionary
+    from .sae import Sae
 
 LOADING_MEMORY = 2  # in multiples of the weight file
 
 
-class Shelf:
+class SaeCache:
     def __init__(self, release: Release, device: Device) -> None:
         self._release = release
         self._device = device
-        self._once = Memo()
+        self._once = OnceCache()
         self._refusal: Unavailable | None = None
 
-    def dictionary(self, layer: int) -> tuple[Dictionary, Evidence]:
+    def at(self, layer: int) -> tuple[Sae, Evidence]:
         return self._once(layer, lambda: self._load(layer))
 
-    def _load(self, layer: int) -> tuple[Dictionary, Evidence]:
-        from ..inference.dictionary import Dictionary
-        from ..inference.probes import sae_stages
+    def _load(self, layer: int) -> tuple[Sae, Evidence]:
+        from .sae import Sae
+        from .sae_probes import sae_stages
 
         listing = self._release.listing(layer)
         folder, commit = self._fetch(listing)
         check_safetensors(folder / WEIGHTS)
         size = sum((folder / name).stat().st_size for name in FILES)
         require_memory(f"the SAE at {listing.site}", LOADING_MEMORY * size, self._device)
-        dictionary = Dictionary(listing, folder, self._device.name)
+        dictionary = Sae(listing, folder, self._device.name)
         resource = Resource(
             source=str(self._release.folder or listing.repo),
             revision=commit,

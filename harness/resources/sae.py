@@ -13,11 +13,11 @@ from sae_lens.loading.pretrained_sae_loaders import sae_lens_disk_loader
 from torch import Tensor
 
 from ..errors import InputError
-from .arrays import to_numpy, to_tensor
+from ..inference.arrays import to_numpy, to_tensor
 from .releases import Listing
 
 
-class Dictionary:
+class Sae:
     def __init__(self, listing: Listing, folder: Path, device: str) -> None:
         def read_folder(cfg_overrides: dict[str, Any], **_: Any) -> tuple[Any, Any, None]:
             config, weights = sae_lens_disk_loader(folder, device, cfg_overrides)

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
-from .engines import Run
-from .interventions import Patch
-from .runner import Runner
-from .sites import Positions, Site
+from ..inference.engines import Run
+from ..inference.interventions import Patch
+from ..inference.runner import Runner
+from ..inference.sites import Positions, Site
 
 if TYPE_CHECKING:
-    from .model import Model
+    from ..inference.model import Model
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 T = TypeVar("T")
 
 
-class Memo:
+class OnceCache:
     """Failures are remembered too, so that a refusing hub is not asked for every claim."""
 
     def __init__(self) -> None:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .engines import Run
-from .interventions import AddVector
-from .runner import Runner
-from .sites import Site
+from ..inference.engines import Run
+from ..inference.interventions import AddVector
+from ..inference.runner import Runner
+from ..inference.sites import Site
 
 if TYPE_CHECKING:
     from jaxtyping import Float

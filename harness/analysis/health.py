@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .engines import Run
-from .runner import Runner
-from .sites import Positions
+from ..inference.engines import Run
+from ..inference.runner import Runner
+from ..inference.sites import Positions
 
 if TYPE_CHECKING:
-    from .dictionary import Dictionary
+    from ..resources.sae import Sae
 
 # SAELens's figures are for far more text, of another kind. These limits are wide enough for that,
 # and still catch the faults that ruin an SAE, such as TopK weights read as ReLU ones.
@@ -29,7 +29,7 @@ class Health:
     detail: str
 
 
-def examine(runner: Runner, dictionary: Dictionary, texts: tuple[str, ...]) -> Health:
+def examine(runner: Runner, dictionary: Sae, texts: tuple[str, ...]) -> Health:
     """BOS is left out: its residual is ten times as long as the others, and would swamp them."""
     runs = [Run(text) for text in texts]
     stream = np.concatenate(runner.streams(runs, dictionary.site, Positions.AFTER_BOS))

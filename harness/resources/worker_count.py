@@ -1,7 +1,7 @@
 """How many workers `-n auto` starts. Each loads its own model, so more is not always faster."""
 
-from ..inference import devices
-from ..inference.devices import Device
+from . import devices
+from .devices import Device
 
 # In bytes: GPT-2 Small, processed, with six SAEs and a batch; on a GPU, with CUDA's context too.
 HOST_MEMORY, GPU_MEMORY = 4e9, 4e9

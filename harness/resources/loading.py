@@ -11,17 +11,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import first_line
-from ..inference import devices
 from ..inference.runner import Runner
-from ..inference.weights import HubModel, sha256, weight_files
+from ..verdicts.evidence import Evidence
 from ..verdicts.record import Resource, SelfCheck
-from .evidence import Evidence
-from .options import Settings
-from .suite import ModelEntry
+from . import devices
+from .sources import Sources
+from .spec import ModelEntry
+from .weights import HubModel, sha256, weight_files
 
 if TYPE_CHECKING:
     from ..inference.model import Model
-    from ..inference.probes import Plain
+    from ..inference.probes import TransformersReference
 
 # Peak memory while loading and running, in multiples of the float32 weight file.
 PROCESSED_MEMORY, UNPROCESSED_MEMORY = 4.0, 1.5
@@ -56,19 +56,19 @@ def load_model(
     name: str,
     entry: ModelEntry,
     folder: Path,
-    settings: Settings,
+    sources: Sources,
     logit_floor: float,
     known: Evidence | None,
 ) -> Loaded:
     """What is `known` from an earlier load in this run is not found out again."""
     from ..inference.model import Model
-    from ..inference.probes import Plain, model_stages
+    from ..inference.probes import TransformersReference, model_stages
 
-    source, device, files = settings.models[name], settings.device, weight_files(folder)
+    source, device, files = sources.models[name], sources.device, weight_files(folder)
     dtype = entry.gpu_dtype if device.gpu else "float32"
     half = dtype == "float16"
     # In half precision the shape of a batch could decide a near-tie.
-    engine, noise = ("reference", HALF_PRECISION_NOISE) if half else (settings.engine, logit_floor)
+    engine, noise = ("reference", HALF_PRECISION_NOISE) if half else (sources.engine, logit_floor)
 
     gc.collect()  # the last heavy model is full of reference cycles
     factor = PROCESSED_MEMORY if entry.processed else UNPROCESSED_MEMORY
@@ -80,7 +80,7 @@ def load_model(
         return Loaded(load(), engine, noise, known)
     with ThreadPoolExecutor(1) as hashing:
         digests = hashing.map(sha256, files)
-        plain, model = Plain.load(folder), load()
+        plain, model = TransformersReference.load(folder), load()
     runner = Runner(model, engine, sampled=False)
     checks = [_agreement(name, plain, runner, PLAIN_FACTOR * noise)]
     stages = model_stages(runner, plain, noise)
@@ -107,7 +107,7 @@ def load_model(
     return Loaded(model, engine, noise, evidence)
 
 
-def _agreement(name: str, plain: Plain, runner: Runner, limit: float) -> SelfCheck:
+def _agreement(name: str, plain: TransformersReference, runner: Runner, limit: float) -> SelfCheck:
     title = f"TransformerLens agrees with transformers on {name}"
     try:
         gap = plain.gap(runner)

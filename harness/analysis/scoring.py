@@ -7,14 +7,14 @@ from itertools import combinations
 from typing import TYPE_CHECKING
 
 from ..errors import InputError, NotApplicable
-from .engines import Run
+from ..inference.engines import Run
 
 if TYPE_CHECKING:
     from jaxtyping import Float
     from numpy import ndarray
 
-    from .model import Model
-    from .runner import Runner
+    from ..inference.model import Model
+    from ..inference.runner import Runner
 
 
 def distinct_first_tokens(model: Model, words: Mapping[str, str]) -> dict[str, int]:

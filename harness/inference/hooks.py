@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 Hook = tuple[str, Callable[..., "Tensor | None"]]
 
 
-class Taps:
+class Hooks:
     """For one pass over a batch, with each row's own edits."""
 
     def __init__(

@@ -10,17 +10,17 @@ from typing import TypeVar
 
 from ..errors import NotRequested
 from ..fingerprints import Stage
+from ..inference.caching import Memory
 from ..inference.conventions import Conventions
-from ..inference.corpus import Corpus, FolderCorpus, HubCorpus
-from ..inference.remembering import Memory
 from ..inference.runner import Runner
+from ..verdicts.evidence import Evidence, tables_of
 from ..verdicts.record import Asked, Resource, SelfCheck
-from .evidence import Evidence, tables_of
+from .corpus import Corpus, FolderCorpus, HubCorpus
 from .loading import Loaded, import_libraries, load_model
-from .memo import Memo
-from .options import Settings
-from .shelf import Shelf
-from .suite import CORPUS, Suite
+from .once import OnceCache
+from .sae_cache import SaeCache
+from .sources import Sources
+from .spec import CORPUS, Resources
 
 T = TypeVar("T")
 
@@ -28,23 +28,25 @@ T = TypeVar("T")
 ENGINE_TOLERANCE = 5e-5
 
 
-class Lab:
+class ResourcePool:
     """`loaded` has the source, fingerprint and self-checks of each model that has been loaded."""
 
-    def __init__(self, suite: Suite, settings: Settings, workers: int) -> None:
+    def __init__(
+        self, resources: Resources, sources: Sources, logit_floor: float, workers: int
+    ) -> None:
         self.loaded: dict[str, Evidence] = {}
-        self._resources = suite.resources
-        self._logit_floor = suite.expected.floors["logit"]
-        self._settings = settings
+        self._resources = resources
+        self._logit_floor = logit_floor
+        self._sources = sources
         self._workers = workers
-        self.replicating = settings.replicating
-        self._once = Memo()
+        self.replicating = sources.replicating
+        self._once = OnceCache()
         self._memories: dict[tuple[str, bool], Memory] = defaultdict(dict)
-        self.shelf = Shelf(settings.sae, settings.device)
+        self.saes = SaeCache(sources.sae, sources.device)
 
     def require(self, names: Sequence[str]) -> None:
         """Fetch all that a claim needs before it measures anything, or raise Unavailable."""
-        if not self._settings.requested.issuperset(names):
+        if not self._sources.requested.issuperset(names):
             raise NotRequested("A larger model or the corpus is needed. Pass --heavy.")
         for name in names:
             if name == CORPUS:
@@ -78,8 +80,8 @@ class Lab:
         )
 
     def _corpus(self) -> Corpus:
-        if self._settings.corpus:
-            return FolderCorpus(self._settings.corpus)
+        if self._sources.corpus:
+            return FolderCorpus(self._sources.corpus)
         return self._once(CORPUS, lambda: HubCorpus.find(self._resources.corpus.dataset))
 
     def _on_corpus(self, name: str, title: str, call: Callable[[Corpus], T]) -> tuple[T, Evidence]:
@@ -87,15 +89,15 @@ class Lab:
         result = call(corpus)
         commit = corpus.commit if isinstance(corpus, HubCorpus) else None
         resource = Resource(
-            source=str(self._settings.corpus or self._resources.corpus.dataset),
+            source=str(self._sources.corpus or self._resources.corpus.dataset),
             revision=commit,
-            substitute=self._settings.corpus is not None,
+            substitute=self._sources.corpus is not None,
             fingerprint=[Stage(name="documents", text=corpus.edition)],
         )
         return result, Evidence(tables=tables_of(title, result), resources={name: resource})
 
     def _folder(self, name: str) -> Path:
-        source = self._settings.models[name]
+        source = self._sources.models[name]
         if isinstance(source, Path):
             return source
         return self._once(source, lambda: source.fetch(name))
@@ -135,7 +137,7 @@ class Lab:
     def _load(self, name: str) -> Loaded:
         entry, folder = self._resources.models[name], self._folder(name)
         loaded = load_model(
-            name, entry, folder, self._settings, self._logit_floor, self.loaded.get(name)
+            name, entry, folder, self._sources, self._logit_floor, self.loaded.get(name)
         )
         self.loaded[name] = loaded.evidence
         return loaded
