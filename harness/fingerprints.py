@@ -9,11 +9,12 @@ from .errors import first_line
 
 
 class Stage(BaseModel):
-    """`text` is compared exactly, and `values` within `tolerance`."""
+    """`text` is compared exactly, and `values` within `tolerance`. `labels` names each value."""
 
     name: str
     text: str = ""
     values: list[FiniteFloat] = []
+    labels: list[str] = []
     tolerance: FiniteFloat = 0
     failed: bool = False
 
@@ -33,7 +34,8 @@ class Stage(BaseModel):
             return ", ".join(new) or f"no longer {old.text}"
         if len(self.values) != len(old.values):
             return f"{len(self.values)} values in place of {len(old.values)}"
-        gap = max((abs(a - b) for a, b in zip(self.values, old.values, strict=True)), default=0)
-        if gap <= self.tolerance:
+        gaps = [abs(new - before) for new, before in zip(self.values, old.values, strict=True)]
+        if (gap := max(gaps, default=0)) <= self.tolerance:
             return None
-        return f"by {gap:.2g}" if self.tolerance else "other values"
+        place = f"{self.labels[gaps.index(gap)]}, " if self.labels else ""
+        return place + (f"off by {gap:.2g}" if self.tolerance else "other values")

@@ -10,6 +10,7 @@ from harness.errors import InputError, Unavailable
 from harness.plugin.options import Settings
 from harness.resources import devices
 from harness.resources.devices import Device
+from harness.resources.sources import Sources
 
 CPU, GPU = Device("cpu"), Device("cuda", gpu="Simulated")
 LIGHT = {"gpt2", "sae"}
@@ -69,7 +70,7 @@ def settings(suite, tmp_path):
         option = argparse.Namespace(device="auto", engine="batched", model=[], **defaults)
         vars(option).update(given)
         config = SimpleNamespace(option=option, rootpath=tmp_path)
-        return Settings.parse(config, suite.resources, device)
+        return Settings.parse(config, Sources.parse(option, suite.resources, device))
 
     return parse
 

@@ -1,9 +1,7 @@
 """Gathers the verdicts and writes the record. It is the only process that writes."""
 
-import dataclasses
 from collections.abc import Generator
 from datetime import UTC, datetime
-from typing import Any
 
 import pytest
 
@@ -41,10 +39,6 @@ class Controller:
         self._crashed = False
         self._summary = ["No claim ran, so no report was written."]
 
-    @pytest.hookimpl(optionalhook=True)
-    def pytest_configure_node(self, node: Any) -> None:
-        node.workerinput["claimsuite_device"] = dataclasses.asdict(self._settings.sources.device)
-
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> bool:
         """xdist's controller collects nothing. Ours must know which claims to expect."""
@@ -60,12 +54,6 @@ class Controller:
             for item in session.items
             if CLAIM_TEST in item.stash
         }
-        if self._selected:
-            self._say(
-                terminal.opening(
-                    self._selected.values(), self._suite.resources, self._settings.sources
-                )
-            )
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         node = report.nodeid

@@ -36,6 +36,7 @@ def describe_environment(
         packages=_versions(),
         device=sources.device.name,
         gpu=sources.device.gpu,
+        device_warning=sources.device.warning,
         dtype="float32",
         tf32=any(resource.tf32 for resource in resources.values()),
         engine=sources.engine,

@@ -10,9 +10,7 @@ import pytest
 
 from .. import INSTALLED
 from ..errors import InputError
-from ..resources.devices import Device
 from ..resources.sources import Sources, add_options
-from ..resources.spec import Resources
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -48,11 +46,11 @@ class Settings:
     rerun_options: tuple[str, ...]
 
     @classmethod
-    def parse(cls, config: pytest.Config, resources: Resources, device: Device) -> Self:
+    def parse(cls, config: pytest.Config, sources: Sources) -> Self:
         option = config.option
         report_dir = option.report_dir or config.rootpath / "reports" / "latest"
         return cls(
-            sources=Sources.parse(option, resources, device),
+            sources=sources,
             report_dir=Path(report_dir).expanduser().resolve(),
             baseline=_baseline_file(option, config.rootpath),
             update_baseline=option.update_baseline,

@@ -4,6 +4,12 @@ from pathlib import Path
 
 import pytest
 
+LISTING_OPTIONS = ("collectonly", "showfixtures", "show_fixtures_per_test")
+
+
+def only_lists(config: pytest.Config) -> bool:
+    return any(config.getoption(option) for option in LISTING_OPTIONS)
+
 
 def claims_folder(config: pytest.Config) -> Path:
     return (config.rootpath / "claims").resolve()

@@ -119,10 +119,15 @@ class Chart(BaseModel):
 
 
 class Asked(BaseModel):
-    """An experiment's prompts, and the token on which it scored each word."""
+    """An experiment's prompts, and the token on which it scored each word.
+
+    A `native` one used TransformerLens's own object, whose prompts are not recorded.
+    """
 
     prompts: list[str]
     tokens: dict[str, str]
+    bos: bool = True
+    native: bool = False
 
 
 class CrossCheck(BaseModel):
@@ -189,17 +194,24 @@ class ClaimResult(BaseModel):
 
 
 class SelfCheck(BaseModel):
+    """One that is `ok` with a `warning` is shown in the summary, and leaves the run green."""
+
     name: str
     ok: bool
     detail: str
+    warning: bool = False
 
 
 class Resource(BaseModel):
-    """Where a model or the corpus came from, and how it was loaded."""
+    """Where a model or the corpus came from, and how it was loaded.
+
+    `pin` is the option that asks for this revision again, if the suite follows a branch.
+    """
 
     source: str
     revision: str | None
     substitute: bool
+    pin: str | None = None
     sha256: dict[str, str] = {}
     dtype: str | None = None
     processed: bool | None = None
@@ -214,6 +226,7 @@ class Environment(BaseModel):
     packages: dict[str, str]
     device: str
     gpu: str | None
+    device_warning: str | None = None
     dtype: str
     tf32: bool
     engine: str
