@@ -5,20 +5,18 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import TypeVar
 
 from ..errors import NotRequested
-from ..fingerprints import Stage
 from ..inference.caching import Memory
 from ..inference.conventions import Conventions
 from ..inference.runner import Runner
 from ..verdicts.evidence import Evidence, tables_of
-from ..verdicts.record import Asked, Resource, SelfCheck
-from .corpus import Corpus, FolderCorpus, HubCorpus
+from ..verdicts.record import Asked, SelfCheck
+from .corpus import Corpus
+from .fetcher import Fetcher
 from .loading import Loaded, import_libraries, load_model
 from .once import OnceCache
-from .sae_cache import SaeCache
 from .sources import Sources
 from .spec import CORPUS, Resources
 
@@ -42,17 +40,15 @@ class ResourcePool:
         self.replicating = sources.replicating
         self._once = OnceCache()
         self._memories: dict[tuple[str, bool], Memory] = defaultdict(dict)
-        self.saes = SaeCache(sources.sae, sources.device)
+        self._fetcher = Fetcher(resources, sources)
+        self.saes = self._fetcher.saes
 
     def require(self, names: Sequence[str]) -> None:
         """Fetch all that a claim needs before it measures anything, or raise Unavailable."""
         if not self._sources.requested.issuperset(names):
             raise NotRequested("A larger model or the corpus is needed. Pass --heavy.")
         for name in names:
-            if name == CORPUS:
-                self._corpus()
-            elif name in self._resources.models:  # an SAE waits until its layer is known
-                self._folder(name)
+            self._fetcher.require(name)
         # Here and not on loading: the import keeps its callers' frames, and would keep a model too.
         if not self._resources.models.keys().isdisjoint(names):
             self._once("libraries", lambda: import_libraries(self._workers))
@@ -79,28 +75,10 @@ class ResourcePool:
             lambda: perform(resource, f"{resource} {title}", lambda on: experiment(on, *args)),
         )
 
-    def _corpus(self) -> Corpus:
-        if self._sources.corpus:
-            return FolderCorpus(self._sources.corpus)
-        return self._once(CORPUS, lambda: HubCorpus.find(self._resources.corpus.dataset))
-
     def _on_corpus(self, name: str, title: str, call: Callable[[Corpus], T]) -> tuple[T, Evidence]:
-        corpus = self._corpus()
-        result = call(corpus)
-        commit = corpus.commit if isinstance(corpus, HubCorpus) else None
-        resource = Resource(
-            source=str(self._sources.corpus or self._resources.corpus.dataset),
-            revision=commit,
-            substitute=self._sources.corpus is not None,
-            fingerprint=[Stage(name="documents", text=corpus.edition)],
-        )
+        result = call(self._fetcher.corpus())
+        resource = self._fetcher.corpus_resource()
         return result, Evidence(tables=tables_of(title, result), resources={name: resource})
-
-    def _folder(self, name: str) -> Path:
-        source = self._sources.models[name]
-        if isinstance(source, Path):
-            return source
-        return self._once(source, lambda: source.fetch(name))
 
     def _on_model(self, name: str, title: str, call: Callable[[Runner], T]) -> tuple[T, Evidence]:
         loaded = self._model(name)
@@ -135,7 +113,7 @@ class ResourcePool:
         return self._once(("model", name), lambda: self._load(name))
 
     def _load(self, name: str) -> Loaded:
-        entry, folder = self._resources.models[name], self._folder(name)
+        entry, folder = self._resources.models[name], self._fetcher.model_folder(name)
         loaded = load_model(
             name, entry, folder, self._sources, self._logit_floor, self.loaded.get(name)
         )
