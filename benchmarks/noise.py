@@ -42,7 +42,7 @@ def main() -> None:
 
     suite = Suite.load(SUITE_ROOT, Inputs)
     assert isinstance(suite.inputs, Inputs)
-    folder = suite.resources.models["gpt2"].source.fetch("gpt2")
+    folder = suite.resources.models["gpt2"].folder("gpt2")
     usual = Model(folder, device="cpu", dtype="float32", processed=True)
     baseline = figures(Runner(usual), suite.inputs)
 

@@ -46,8 +46,8 @@ def main() -> int:
     options = parser.parse_args()
 
     device = choose_device(options.device)
-    source = Suite.load(SUITE_ROOT, Inputs).resources.models["gpt2"].source
-    folder = options.model or source.fetch("gpt2")
+    entry = Suite.load(SUITE_ROOT, Inputs).resources.models["gpt2"]
+    folder = options.model or entry.folder("gpt2")
     print(f"{device.gpu or 'CPU'}, {usable_cores()} cores, torch {torch.__version__}\n")
     with tempfile.TemporaryDirectory() as scratch:
         model = Model(folder, device=device.name, dtype="float32", processed=True)

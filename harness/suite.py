@@ -26,7 +26,7 @@ class Suite:
     @classmethod
     def load(cls, root: Path, schema: type[InputSet]) -> Self:
         resources_file = root / "fixtures" / RESOURCES_FILE
-        resources = load(Resources, resources_file)
+        resources = load(Resources, resources_file, {"root": root})
         for name in schema.MODELS:
             if name not in resources.models:
                 raise InputError(f"{resources_file}: models.{name}: missing")

@@ -76,12 +76,13 @@ def opening(tests: Iterable[ClaimTest], resources: Resources, sources: Sources) 
     for name, source in sources.models.items():
         if name in used and isinstance(source, HubModel) and not source.cached:
             entry = resources.models[name]
-            size = f" ({entry.download_gb:g} GB)" if source == entry.source else ""
+            known = entry.download_gb and source == entry.source
+            size = f" ({entry.download_gb:g} GB)" if known else ""
             downloads.append(f"{source}{size}")
-    if SAE in used and not sources.sae.folder:
+    if resources.sae and SAE in used and not sources.sae.folder:
         size = "" if sources.replicating else f" ({resources.sae.download_gb:g} GB each)"
         downloads.append(f"the uncached layers of {sources.sae.name} that the claims use{size}")
-    if CORPUS in used and not sources.corpus:
+    if resources.corpus and CORPUS in used and not sources.corpus:
         downloads.append(f"the start of {resources.corpus.dataset} (streamed)")
 
     device = sources.device

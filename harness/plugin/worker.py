@@ -58,6 +58,7 @@ class Worker:
             thorough = self._settings.robustness and not version
             item.stash[CLAIM] = Claim(self._pool, test.needs, varied, thorough=thorough)
             if self._replicates(test) and not test.expectation.table.replicates:
+                assert self._suite.resources.sae
                 release = self._suite.resources.sae.release
                 raise NotApplicable(
                     f"It concerns the feature ids or exact figures of {release}, "

@@ -36,10 +36,13 @@ class Fetcher:
     def corpus(self) -> Corpus:
         if self._sources.corpus:
             return FolderCorpus(self._sources.corpus)
-        return self._once(CORPUS, lambda: HubCorpus.find(self._resources.corpus.dataset))
+        declared = self._resources.corpus
+        assert declared
+        return self._once(CORPUS, lambda: HubCorpus.find(declared.dataset))
 
     def corpus_resource(self) -> Resource:
         """What the record says about the corpus."""
+        assert self._resources.corpus
         corpus = self.corpus()
         return Resource(
             source=str(self._sources.corpus or self._resources.corpus.dataset),

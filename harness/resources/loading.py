@@ -65,8 +65,8 @@ def load_model(
     from ..inference.probes import TransformersReference, model_stages
 
     source, device, files = sources.models[name], sources.device, weight_files(folder)
-    dtype = entry.gpu_dtype if device.gpu else "float32"
-    half = dtype == "float16"
+    dtype = entry.dtype_on(gpu=bool(device.gpu))
+    half = dtype != "float32"
     # In half precision the shape of a batch could decide a near-tie.
     engine, noise = ("reference", HALF_PRECISION_NOISE) if half else (sources.engine, logit_floor)
 

@@ -61,6 +61,8 @@ class Sources:
     def parse(cls, option: argparse.Namespace, resources: Resources, device: Device) -> Self:
         replaced = _replaced_models(option.model, resources)
         corpus = None if option.corpus is None else _corpus_folder(option.corpus)
+        if corpus and resources.corpus is None:
+            raise InputError("--corpus needs a [corpus] in resources.toml")
         sae = _release(option.sae_release, option.sae_dir, resources)
         if option.heavy or (option.heavy is None and device.gpu):
             requested = set(resources.names)
@@ -74,7 +76,7 @@ class Sources:
             models={name: entry.source for name, entry in resources.models.items()} | replaced,
             corpus=corpus,
             sae=sae,
-            replicating=sae.name != resources.sae.release,
+            replicating=resources.sae is not None and sae.name != resources.sae.release,
             requested=frozenset(requested),
         )
 
@@ -94,6 +96,10 @@ def _replaced_models(values: list[str], resources: Resources) -> dict[str, Path 
 
 
 def _release(value: str | None, directory: str | None, resources: Resources) -> Release:
+    if resources.sae is None:
+        if value or directory:
+            raise InputError("--sae-release and --sae-dir need an [sae] in resources.toml")
+        return Release("", None, None)
     name, _, revision = (value or resources.sae.release).partition("@")
     folder = None if directory is None else Path(directory).expanduser().resolve()
     if folder and not any(folder.glob("*/cfg.json")):

@@ -1,26 +1,63 @@
 """fixtures/resources.toml: the models, the SAE release and the corpus that a suite declares."""
 
-from typing import Literal
+import re
+from pathlib import Path
+from typing import Literal, Self
 
-from pydantic import StrictBool
+from pydantic import StrictBool, ValidationInfo, model_validator
 
 from ..datafiles import Number, Table, Text
-from .weights import HubModel, Repo
+from .weights import HubModel, Repo, checked_folder
 
 CORPUS, SAE = "corpus", "sae"
 
+Dtype = Literal["float32", "float16", "bfloat16"]
+
+_HUB_ID = re.compile(r"((?P<owner>\w[\w.-]*)/)?\w[\w.-]*")
+
 
 class ModelEntry(Table):
-    repo: Repo
-    revision: Text
-    download_gb: Number
+    """A model, and the conventions under which a paper ran it.
+
+    `repo` is a folder, relative to the suite's root, or else a hub id. The root is `root` in the
+    validation context, or else the working directory. Without `bos`, a prompt starts with BOS if
+    TransformerLens starts it so for this model. `gpu_dtype` takes the place of `dtype` on a GPU.
+    """
+
+    repo: str
+    revision: Text | None = None
+    download_gb: Number | None = None
+    bos: StrictBool | None = None
     processed: StrictBool = False
     heavy: StrictBool = False
-    gpu_dtype: Literal["float32", "float16"] = "float32"
+    dtype: Dtype = "float32"
+    gpu_dtype: Dtype | None = None
+
+    _folder: Path | None = None
+
+    @model_validator(mode="after")
+    def _find_folder(self, info: ValidationInfo) -> Self:
+        root = (info.context or {}).get("root", Path())
+        folder, hub_id = root / Path(self.repo).expanduser(), _HUB_ID.fullmatch(self.repo)
+        if self.repo and folder.is_dir():
+            if self.revision:
+                raise ValueError(f"{self.repo} is a folder, so it can't have a revision")
+            self._folder = checked_folder(folder.resolve())
+        # models/gtp2, where models/ exists, is a mistyped folder and no business of the hub's.
+        elif not hub_id or (hub_id["owner"] and (root / hub_id["owner"]).is_dir()):
+            raise ValueError(f'"{self.repo}" is neither a folder nor a hub id ([OWNER/]NAME)')
+        return self
 
     @property
-    def source(self) -> HubModel:
-        return HubModel(self.repo, self.revision)
+    def source(self) -> Path | HubModel:
+        return self._folder or HubModel(self.repo, self.revision)
+
+    def folder(self, name: str) -> Path:
+        """Where the model's files are, once they have been fetched."""
+        return self._folder or HubModel(self.repo, self.revision).fetch(name)
+
+    def dtype_on(self, *, gpu: bool) -> Dtype:
+        return self.gpu_dtype if gpu and self.gpu_dtype else self.dtype
 
 
 class CorpusEntry(Table):
@@ -36,13 +73,14 @@ class SaeEntry(Table):
 
 
 class Resources(Table):
+    title: Text | None = None
     models: dict[str, ModelEntry]
-    corpus: CorpusEntry
-    sae: SaeEntry
+    corpus: CorpusEntry | None = None
+    sae: SaeEntry | None = None
 
     @property
     def names(self) -> list[str]:
-        return [*self.models, SAE, CORPUS]
+        return [*self.models, *([SAE] if self.sae else []), *([CORPUS] if self.corpus else [])]
 
     def is_heavy(self, name: str) -> bool:
         return name == CORPUS or (name in self.models and self.models[name].heavy)
