@@ -7,6 +7,10 @@ from pydantic import AfterValidator, Field
 from harness.datafiles import Count, Share, Table, Text, distinct
 from harness.verdicts.inputs import Input
 
+from .domain import Domain
+from .domain_inputs import DomainInputs
+from .fact_inputs import Exemplar, RivalItems
+
 HeadName = Annotated[str, Field(pattern=r"^L\d+H\d+$")]
 HeadNames = Annotated[tuple[HeadName, ...], Field(min_length=1), AfterValidator(distinct)]
 Names = Annotated[tuple[Text, ...], Field(min_length=1), AfterValidator(distinct)]
@@ -60,3 +64,34 @@ class Donor(Input):
 class Routings(Input):
     demonym: Names
     euro: Names
+
+
+class CircuitInputs(DomainInputs):
+    late_checkpoint: Checkpoint
+    retrieval_heads: RetrievalHeads
+    suppression_heads: Heads
+    head_ablation: Input
+    head_scales: Scales
+    patching_rule: Corruption
+    short_names: ShortNames
+    long_name_corruption: Input
+    patching_control_named: RivalItems
+    patching_control_guessed: RivalItems
+    top_heads: Cutoff
+    mlp_donor: Donor
+    correlated_cities: Input
+
+    further_currencies: RivalItems
+    same_domain_items: Routings
+    patching_pairs: Input
+    capital_pairs: Exemplar
+    top_components: Cutoff
+    projection_rule: Input
+    edge_rule: Input
+    class_heads: ClassHeads
+    class_ablation: Input
+
+    @property
+    def patched_capitals(self) -> Domain:
+        controls = self.patching_control_named.items + self.patching_control_guessed.items
+        return self.capitals_and(controls)

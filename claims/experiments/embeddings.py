@@ -9,9 +9,10 @@ import pandas as pd
 from harness.analysis.vectors import cosine
 from harness.inference.runner import Runner
 
+from .city_inputs import CityGroup
 from .domain import Domain
 from .geometry import embedding_directions
-from .inputs import CityGroup, Inputs
+from .inputs import Inputs
 
 
 def named_cities(domain: Domain) -> tuple[CityGroup, ...]:

@@ -9,7 +9,8 @@ from harness.progress import Progress
 from harness.resources.corpus import Corpus, Vicinity, count_words
 
 from .domain import Domain, Fact
-from .inputs import CorpusSample, Inputs
+from .inputs import Inputs
+from .method_inputs import CorpusSample
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from harness.datafiles import Count, Number, Share
-from harness.verdicts.inputs import Input
+from harness.verdicts.inputs import Input, InputSet
 
 
 def _rising_from_zero(doses: tuple[float, ...]) -> tuple[float, ...]:
@@ -27,3 +27,11 @@ class Optimiser(Input):
     steps: Count = Field(ge=1)
     rate: Number = Field(gt=0)
     seed: Count
+
+
+class SteeringInputs(InputSet):
+    printed_doses: Doses
+    control_pool: Input
+    steered_text: Input
+    perplexity_budget: Budget
+    optimiser: Optimiser
