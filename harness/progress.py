@@ -1,28 +1,38 @@
-"""Progress bars that reach the terminal from inside a captured test or an xdist worker."""
+"""Progress that reaches the terminal from inside a captured test or an xdist worker."""
 
 import os
 import sys
 from collections.abc import Callable
 from typing import Any, ClassVar, TextIO
 
-from tqdm.auto import tqdm
+from tqdm import tqdm
+
+FIRST_BAR_SECONDS, FIRST_LINE_SECONDS = 3, 10
 
 
 class Progress(tqdm):  # type: ignore[type-arg]
-    """Stays silent for short work, and updates seldom when the output is a log."""
+    """Stays silent for short work. A log gets plain lines, each after twice as long as the last."""
 
     _terminal: ClassVar[TextIO | None] = None
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        stream = self._terminal or sys.stderr
-        pause = 1 if stream.isatty() else 10
-        kwargs.update(file=stream, delay=3, mininterval=pause, leave=False)
+        self._stream = self._terminal or sys.stderr
+        self._next_line = FIRST_LINE_SECONDS
+        kwargs.update(file=self._stream, delay=FIRST_BAR_SECONDS, mininterval=1, leave=False)
         super().__init__(*args, **kwargs)
 
     def display(self, msg: str | None = None, pos: int | None = None) -> Any:
+        facts = self.format_dict
         # The hub redraws its bars whatever the delay, even when it had nothing to download.
-        if self.n and self.format_dict["elapsed"] >= self.delay:
+        if not self.n or facts["elapsed"] < self.delay:
+            return False
+        if self._stream.isatty():
             return super().display(msg, pos)
+        if msg is None and facts["elapsed"] >= self._next_line:
+            self._next_line = 2 * facts["elapsed"]
+            done = "{n_fmt} of {total_fmt}" if self.total else "{n_fmt}"
+            layout = {"bar_format": "{desc}: " + done + " after {elapsed}", "ncols": None}
+            print(self.format_meter(**{**facts, **layout}), file=self._stream, flush=True)
         return False
 
     @classmethod
@@ -38,11 +48,11 @@ class Progress(tqdm):  # type: ignore[type-arg]
 
 
 def download_progress(label: str) -> type[Progress]:
-    """The hub draws bars for files, for the network and for the disk. This keeps the last."""
+    """The hub may draw one bar for the network and one for the disk. This keeps the disk's."""
 
     class Download(Progress):
         def display(self, msg: str | None = None, pos: int | None = None) -> Any:
-            if self.unit != "B" or self.desc.startswith("Download"):
+            if self.desc.endswith("downloading bytes"):
                 return False
             self.desc = label
             return super().display(msg, pos)

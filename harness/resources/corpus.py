@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Protocol, Self
 
 from ..datafiles import read_text, visible_files
-from .hub import asking_hub
+from .hub_failures import asking_hub
 
-_REMEDY = "check the connection, or pass --corpus=FOLDER"
+_REMEDY = "--corpus=FOLDER"
 
 
 class Corpus(Protocol):

@@ -7,7 +7,7 @@ from typing import Any
 from ..errors import InputError, NotApplicable, Unavailable
 from ..inference.sites import Site
 from ..progress import download_progress
-from .hub import asking_hub
+from .hub_failures import asking_hub
 
 WEIGHTS = "sae_weights.safetensors"
 FILES = ("cfg.json", WEIGHTS)
@@ -68,9 +68,7 @@ class Release:
         from huggingface_hub import hf_hub_download
 
         revision = self.revision
-        with asking_hub(
-            f"{self.name} ({listing.repo})", "check the connection, or pass --sae-dir=FOLDER"
-        ):
+        with asking_hub(f"{self.name} ({listing.repo})", "--sae-dir=FOLDER"):
             for name in FILES:
                 file = hf_hub_download(
                     listing.repo,

@@ -9,9 +9,9 @@ from ..errors import Unavailable
 from ..verdicts.evidence import Evidence
 from ..verdicts.record import Resource
 from .devices import Device, require_memory
+from .files import check_safetensors, sha256
 from .once import OnceCache
 from .releases import FILES, WEIGHTS, Listing, Release
-from .weights import check_safetensors, sha256
 
 if TYPE_CHECKING:
     from .sae import Sae

@@ -1,24 +1,32 @@
 """Where a model's files come from: a folder, or the hub."""
 
-import hashlib
-import json
 import re
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
-from safetensors import SafetensorError, safe_open
 
-from ..datafiles import read_text
 from ..errors import InputError
-from ..progress import download_progress
-from .hub import asking_hub
+from .files import check_name, sha256
+from .hub import HubRepo, Resolver, Snapshot
+from .model_files import (
+    CONFIG,
+    SHARD_INDEX,
+    TOKENIZER_SETTINGS,
+    TOKENIZERS,
+    WEIGHTS,
+    check_decoder,
+    checked_folder,
+    is_complete,
+    weight_files,
+)
 
-_REPO = r"(?P<owner>\w[\w.-]*)/\w[\w.-]*"
-_HUB_ID = re.compile(rf"(?P<repo>{_REPO})(@(?P<revision>\S+))?")
-# The repositories also hold each model in several other formats.
-_FILES = ["config.json", "model*.safetensors*", "tokenizer*.json", "vocab.json", "merges.txt"]
+__all__ = ["HubModel", "Repo", "checked_folder", "hub_id", "parse_source", "sha256", "weight_files"]
+
+_REPO = r"((?P<owner>\w[\w.-]*)/)?\w[\w.-]*"
+_HUB_ID = re.compile(rf"(?P<repo>{_REPO})(@(?P<revision>\w[\w./-]*))?", re.ASCII)
 
 Repo = Annotated[str, Field(pattern=f"^{_REPO}$")]
 
@@ -32,71 +40,61 @@ class HubModel:
         return self.repo
 
     @property
-    def cached(self) -> bool:
-        from huggingface_hub import try_to_load_from_cache
+    def short_id(self) -> str:
+        """The hub also knows its oldest models without their owner, as in `gpt2`."""
+        return self.repo.rpartition("/")[2]
 
-        found = try_to_load_from_cache(self.repo, "model.safetensors", revision=self.revision)
-        return isinstance(found, str)
+    @property
+    def cached(self) -> Path | None:
+        """The model's folder, if the cache holds all of it."""
+        commit = HubRepo(self.repo, self.revision).cached_commit
+        return self._cached_at(commit) if commit else None
 
-    def fetch(self, name: str) -> Path:
+    def fetch(self, name: str, resolve: Resolver = HubRepo.commit) -> Path:
         """The folder in the hub's cache, which is named after its commit."""
-        from huggingface_hub import snapshot_download
+        repo = HubRepo(self.repo, self.revision, name, f"--model={name}=FOLDER")
+        snapshot = Snapshot(repo, resolve(repo))
+        folder = checked_folder(self._cached_at(snapshot.commit) or _download(snapshot))
+        snapshot.remember()
+        return folder
 
-        remedy = f"check the id and the connection, or pass --model={name}=FOLDER"
-        with asking_hub(f"{name} (hub id {self.repo})", remedy):
-            folder = snapshot_download(
-                self.repo,
-                revision=self.revision,
-                allow_patterns=_FILES,
-                tqdm_class=download_progress(name),
-            )
-        return checked_folder(Path(folder))
+    def _cached_at(self, commit: str) -> Path | None:
+        """A commit has the same files under whichever of the model's ids it was downloaded."""
+        own, short = (HubRepo(repo, commit).cache for repo in (self.repo, self.short_id))
+        caches = [own, short, *own.parent.glob(f"models--*--{self.short_id}")]
+        return next(filter(is_complete, (cache / "snapshots" / commit for cache in caches)), None)
+
+
+def _download(snapshot: Snapshot) -> Path:
+    """The weights come last, so that a folder which has them lacks nothing else."""
+    listed = snapshot.names()
+    if CONFIG not in listed:
+        raise InputError(f"{snapshot.repo.id} has no {CONFIG}, so transformers can't load it")
+    for name in (CONFIG, *chain(*TOKENIZERS), *TOKENIZER_SETTINGS):
+        if name in listed:
+            snapshot.file(name)
+    check_decoder(snapshot.folder / CONFIG)
+    snapshot.file(WEIGHTS if WEIGHTS in listed else SHARD_INDEX)
+    for shard in weight_files(snapshot.folder):
+        snapshot.file(shard.name)
+    return snapshot.folder
+
+
+def hub_id(source: str) -> tuple[str, str | None] | None:
+    """The id and the revision, if `source` is [OWNER/]NAME[@REVISION]."""
+    found = _HUB_ID.fullmatch(source)
+    # models/gtp2, where models/ exists, is a mistyped folder and no business of the hub's.
+    if not found or Path(source).exists() or (found["owner"] and Path(found["owner"]).is_dir()):
+        return None
+    return None if ".." in source else (found["repo"], found["revision"])
 
 
 def parse_source(source: str) -> Path | HubModel:
-    """A folder, or OWNER/NAME[@REVISION]."""
+    """A folder, or [OWNER/]NAME[@REVISION]."""
+    check_name(source)
     path = Path(source).expanduser()
     if path.is_dir():
         return checked_folder(path.resolve())
-    hub_id = _HUB_ID.fullmatch(source)
-    # models/gtp2, where models/ exists, is a mistyped folder and no business of the hub's.
-    if hub_id and not Path(hub_id["owner"]).is_dir():
-        return HubModel(hub_id["repo"], hub_id["revision"])
-    raise InputError(f"{source} is neither a folder nor a hub id (OWNER/NAME[@REVISION])")
-
-
-def checked_folder(folder: Path) -> Path:
-    config = folder / "config.json"
-    try:
-        settings = json.loads(read_text(config))
-    except json.JSONDecodeError as error:
-        raise InputError(f"{config}: not valid JSON: {error}") from error
-    if not isinstance(settings, dict) or settings.get("model_type") != "gpt2":
-        raise InputError(f'{config}: model_type is not "gpt2"')
-    if not weight_files(folder):
-        raise InputError(f"{folder} has no model.safetensors")
-    for file in weight_files(folder):
-        check_safetensors(file)
-    # Without these transformers builds an empty tokenizer, and says nothing.
-    tokenizers = [["tokenizer.json"], ["vocab.json", "merges.txt"]]
-    if not any(all((folder / name).is_file() for name in names) for names in tokenizers):
-        raise InputError(f"{folder} has no tokenizer.json, nor vocab.json with merges.txt")
-    return folder
-
-
-def check_safetensors(file: Path) -> None:
-    """Reads the header alone, which gives away a file that was cut short."""
-    try:
-        with safe_open(file, "numpy"):
-            pass
-    except (SafetensorError, FileNotFoundError) as error:
-        raise InputError(f"{file}: missing, cut short or damaged ({error})") from error
-
-
-def weight_files(folder: Path) -> list[Path]:
-    return sorted(folder.glob("model*.safetensors"))
-
-
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    if found := hub_id(source):
+        return HubModel(*found)
+    raise InputError(f"{source} is neither a folder nor a hub id ([OWNER/]NAME[@REVISION])")
