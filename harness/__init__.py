@@ -5,5 +5,5 @@ from pathlib import Path
 _PACKAGE = Path(__file__).resolve().parent
 
 # A wheel carries the suite inside this package; in a checkout it stands beside it.
-INSTALLED = (_PACKAGE / "suite").is_dir()
-SUITE_ROOT = _PACKAGE / "suite" if INSTALLED else _PACKAGE.parent
+INSTALLED = (_PACKAGE / "papers").is_dir()
+SUITE_ROOT = _PACKAGE / "papers" if INSTALLED else _PACKAGE.parent

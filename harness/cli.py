@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import SUITE_ROOT
+from . import INSTALLED, SUITE_ROOT
 from .errors import InputError
 
 
@@ -73,6 +73,7 @@ def _run(arguments: list[str]) -> int:
     # The suite's own ini file keeps out the settings, plugins and conftest.py of any project.
     suite = [str(SUITE_ROOT / "claims"), "-c", str(SUITE_ROOT / "pyproject.toml")]
     defaults = ["-n", "auto", "--report-dir=reports/latest", "-p", "no:cacheprovider"]
+    defaults += ["--started-as=claimsuite run"] if INSTALLED else []
     return int(pytest.main([*suite, *defaults, *arguments], plugins=[NoPaths()]))
 
 

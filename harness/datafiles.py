@@ -1,5 +1,7 @@
 """Reads the TOML that people type, and names the file and the key of whatever is wrong."""
 
+import json
+import math
 import re
 import tomllib
 from collections import Counter
@@ -19,9 +21,14 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from . import printed
-from .errors import InputError
+from .errors import InputError, shortened
 
 T = TypeVar("T")
+
+# docs/usage.md states these limits.
+LARGEST_TOML, LONGEST_LINE = 2_000_000, 50_000  # in bytes, and in characters
+DEEPEST_NESTING, LARGEST_INTEGER, MOST_REPEATS = 32, 2**63, 10_000
+MOST_PROBLEMS = 3
 
 _PLAIN_MESSAGES = {
     "extra_forbidden": "unknown key",
@@ -56,6 +63,8 @@ Share = Annotated[float, BeforeValidator(_share), Field(ge=0, le=1)]
 Count = Annotated[
     int, BeforeValidator(lambda number: int(printed.parse(number, whole=True).value)), Field(ge=0)
 ]
+# For a count that sets how long a run takes, such as a number of draws or steps.
+Repeats = Annotated[Count, Field(ge=1, le=MOST_REPEATS)]
 
 
 class Table(BaseModel):
@@ -76,13 +85,41 @@ def distinct(values: tuple[T, ...]) -> tuple[T, ...]:
     return values
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most_bytes: int | None = None) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        with path.open("rb") as file:
+            content = file.read(-1 if most_bytes is None else most_bytes + 1)
+        if most_bytes and len(content) > most_bytes:
+            raise InputError(f"{path}: larger than the limit of {most_bytes / 1e6:g} MB")
+        text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
+    if "\0" in text:  # UTF-16 without a byte-order mark decodes to this
+        raise InputError(f"{path}: not UTF-8 text, as it holds NUL bytes; save it as UTF-8")
+    return text
+
+
+def check_limits(data: object, path: Path) -> None:
+    """Refuses what would break whoever walks the data or does arithmetic on it."""
+    level = [data]
+    for _ in range(DEEPEST_NESTING):
+        inner: list[object] = []
+        for value in level:
+            if isinstance(value, dict | list):
+                inner += value.values() if isinstance(value, dict) else value
+            elif isinstance(value, float) and not math.isfinite(value):
+                raise InputError(f"{path}: it holds {value}, which is not a finite number")
+            elif isinstance(value, int) and abs(value) > LARGEST_INTEGER:
+                raise InputError(f"{path}: it holds an integer beyond the limit of 2^63")
+        level = inner
+    if level:
+        raise _too_deep(path)
+
+
+def _too_deep(path: Path) -> InputError:
+    return InputError(f"{path}: nested deeper than the limit of {DEEPEST_NESTING} levels")
 
 
 def visible_files(folder: Path) -> list[Path]:
@@ -100,14 +137,39 @@ def toml_files(folder: Path) -> list[Path]:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    text = read_text(path)
+    text = read_text(path, LARGEST_TOML)
+    lines = text.split("\n")
+    for number, line in enumerate(lines, start=1):
+        if len(line) > LONGEST_LINE:
+            raise InputError(f"{path}: line {number} is over the limit of {LONGEST_LINE:,} letters")
     try:
-        return tomllib.loads(text)
+        data = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         # tomllib gives a position but not always the key, so quote the line.
         position = re.search(r"at line (\d+)", str(error))
-        line = text.split("\n")[int(position[1]) - 1] if position else text.strip().split("\n")[-1]
-        raise InputError(f"{path}: {error}: {line.strip()}") from error
+        line = lines[int(position[1]) - 1] if position else text.strip().split("\n")[-1]
+        hint = ' (TOML needs straight quotes, ")' if set(line) & set("“”‘’") else ""  # noqa: RUF001
+        raise InputError(f"{path}: {shortened(f'{error}{hint}: {line}')}") from error
+    except RecursionError:
+        raise _too_deep(path) from None
+    except ValueError as error:  # Python reads no integer of thousands of digits
+        raise InputError(f"{path}: it holds an integer beyond the limit of 2^63") from error
+    check_limits(data, path)
+    return data
+
+
+def as_toml(value: object) -> str:
+    """A value as it is written on one line of TOML."""
+    if isinstance(value, Mapping):
+        pairs = (f"{toml_key(key)} = {as_toml(item)}" for key, item in value.items())
+        return f"{{ {', '.join(pairs)} }}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(as_toml, value))}]"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def toml_key(key: str) -> str:
+    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else as_toml(key)
 
 
 def load(schema: type[T], path: Path, context: Mapping[str, Any] | None = None) -> T:
@@ -124,8 +186,11 @@ def validate(
     try:
         return TypeAdapter(schema).validate_python(data, context=context)
     except ValidationError as error:
-        problems = [_describe(problem, file_of) for problem in error.errors()]
-        raise InputError("\n".join(problems)) from error
+        # A misspelt key is both unknown and missing, and the first of those says more.
+        problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        said = [_describe(problem, file_of) for problem in problems[:MOST_PROBLEMS]]
+        said += [f"and {len(problems) - len(said)} more"] if problems[len(said) :] else []
+        raise InputError("; ".join(said)) from error
 
 
 def _describe(problem: ErrorDetails, file_of: Callable[[str], Path]) -> str:
@@ -133,4 +198,5 @@ def _describe(problem: ErrorDetails, file_of: Callable[[str], Path]) -> str:
     parts = [part for part in problem["loc"] if not str(part).startswith("[")]
     key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in parts)
     message = _PLAIN_MESSAGES.get(problem["type"], problem["msg"].removeprefix("Value error, "))
-    return f"{file_of(str(parts[0]))}: {key[1:]}: {message}"
+    said = f"{key[1:]}: {message}" if parts else message
+    return f"{file_of(str(parts[0]) if parts else '')}: {shortened(said)}"

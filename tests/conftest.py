@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from harness import SUITE_ROOT
+from harness.verdicts.baseline import Baseline
 
 from .loopback_hub import LoopbackHub
 from .suites import SuiteFolder, toy_suite
@@ -19,13 +20,13 @@ def toy(tmp_path):
 
 @pytest.fixture
 def copy(tmp_path):
-    """A copy of the real suite, which a test may edit, without the baseline."""
+    """A copy of the real suite, which a test may edit, with an empty baseline."""
     root = tmp_path / "suite"
     for folder in ("claims", "expected", "fixtures"):
         shutil.copytree(SUITE_ROOT / folder, root / folder)
     for file in ("conftest.py", "pyproject.toml"):
         shutil.copy(SUITE_ROOT / file, root)
-    (root / "expected" / "baseline.json").unlink(missing_ok=True)
+    Baseline.empty().write(root / "expected" / "baseline.json")
     return SuiteFolder(root)
 
 

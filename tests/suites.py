@@ -11,6 +11,7 @@ from pathlib import Path
 from textwrap import dedent
 
 from harness import SUITE_ROOT
+from harness.verdicts.baseline import Baseline
 
 from .forked import run_forked
 
@@ -118,7 +119,6 @@ def toy_suite(root):
     toy.write(
         "conftest.py",
         """
-        import pytest
         from harness.verdicts.inputs import Input, InputSet
 
         pytest_plugins = ["harness.plugin"]
@@ -129,22 +129,6 @@ def toy_suite(root):
 
         def pytest_claim_inputs():
             return Inputs
-
-        @pytest.fixture
-        def small(claim):
-            return claim.bench("small")
-
-        @pytest.fixture
-        def big(claim):
-            return claim.bench("big")
-
-        @pytest.fixture
-        def bigger(claim):
-            return claim.bench("bigger")
-
-        @pytest.fixture
-        def sae(claim):
-            return claim.saes()
         """,
     )
     toy.write(
@@ -169,6 +153,7 @@ def toy_suite(root):
         'toy = { prefix = "t", title = "Toy", findings = 9, topics = { topic = "Topic" } }',
     )
     toy.write("expected/toy/topic.toml", "")
+    Baseline.empty().write(root / "expected" / "baseline.json")
     toy.write("claims/test_toy.py", "import os, pathlib, time\nimport pytest\n")
     shutil.copy(SUITE_ROOT / "expected" / "noise.toml", root / "expected")
     shutil.copy(SUITE_ROOT / "pyproject.toml", root)

@@ -1,15 +1,16 @@
-"""The pytest side. The root conftest.py loads it, and it wakes only for runs that reach claims/."""
+"""The pytest side. A suite's conftest.py loads it, and it wakes for runs that reach claims/."""
 
-import os
-import re
+import json
+import signal
+import threading
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 import pytest
 
+from ..datafiles import read_toml
 from ..errors import InputError
-from ..progress import Progress
-from ..resources.devices import Device, choose_device
-from ..resources.pool import ResourcePool
-from ..resources.worker_count import worker_count
 from ..suite import Suite
 from ..verdicts.baseline import Baseline
 from ..versions import check_transformer_lens
@@ -19,7 +20,8 @@ from .controller import Controller
 from .options import Settings, pytest_addoption
 from .paths import only_lists, reaches_claims
 from .provisioning import Provisioning, pytest_xdist_auto_num_workers
-from .robustness import Robustness
+from .resource_fixtures import resource_fixtures
+from .words import check_supplied_words
 from .worker import Worker
 
 __all__ = ["pytest_addoption", "pytest_xdist_auto_num_workers"]
@@ -43,19 +45,57 @@ def pytest_sessionstart(session: pytest.Session) -> None:
             raise pytest.UsageError(str(error)) from None
 
 
+class _Briefing:
+    """What the controller has read and a worker needs. They may not share a disk."""
+
+    def __init__(self, **texts: str) -> None:
+        self._texts = texts
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["claimsuite"] = self._texts
+
+
 def _start(config: pytest.Config) -> None:
+    register = config.pluginmanager.register
+    briefing = getattr(config, "workerinput", {}).get("claimsuite")
     suite = Suite.load(config.rootpath, config.hook.pytest_claim_inputs())
-    config.pluginmanager.register(Collection(config, suite))
+    supplied: dict[str, Any] = {}
+    if config.option.inputs is not None:
+        path = Path(config.option.inputs).expanduser()
+        supplied = json.loads(briefing["inputs"]) if briefing else read_toml(path)
+        suite = suite.with_supplied(supplied, path)
+    if not briefing:
+        suite.variations  # noqa: B018 (a mistake in them is refused even without --robustness)
+    register(Collection(config, suite))
+    register(resource_fixtures(suite.resources), "claimsuite-resources")
     if only_lists(config):
         return
 
     check_transformer_lens()
     provisioning = Provisioning(config, suite)
-    config.pluginmanager.register(provisioning)
     settings = Settings.parse(config, provisioning.sources)
-    baseline = Baseline.read(settings.baseline)
-    if not hasattr(config, "workerinput"):
-        config.pluginmanager.register(Controller(config, suite, settings, baseline))
-    config.pluginmanager.register(Worker(suite, settings, provisioning.pool, baseline))
-    if settings.robustness:
-        config.pluginmanager.register(Robustness(suite.variations))
+    if briefing:
+        baseline = Baseline.model_validate_json(briefing["baseline"])
+    else:
+        baseline = settings.read_baseline()
+        check_supplied_words(suite, settings.sources)
+        register(Controller(config, suite, settings, baseline))
+        register(
+            _Briefing(baseline=baseline.model_dump_json(), inputs=json.dumps(supplied, default=str))
+        )
+    worker = Worker(suite, settings, provisioning.pool, baseline)
+    for plugin in (provisioning, worker, worker.attempts):
+        register(plugin)
+    _stop_gently_on_sigterm(config)
+
+
+def _stop_gently_on_sigterm(config: pytest.Config) -> None:
+    """A cluster or a CI job ends a run with SIGTERM, which then does what Ctrl-C does."""
+    if threading.current_thread() is threading.main_thread():
+        before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        config.add_cleanup(partial(_restore, before))
+
+
+def _restore(handler: Any) -> None:
+    signal.signal(signal.SIGTERM, handler)

@@ -3,28 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TypeVar
 
 import pandas as pd
 
-from ..errors import InputError, first_line
+from ..errors import InputError, Unavailable, first_line
 from ..inference.conventions import Conventions
 from ..resources.pool import ResourcePool
 from ..resources.spec import SAE
-from ..verdicts.evidence import Evidence, rows_of
-from ..verdicts.record import Chart, ChartKind, Point, SelfCheck
+from ..verdicts.evidence import file_under, rows_of
+from ..verdicts.record import Chart, ChartKind, Point, Rows, SelfCheck
 from .collection import fixture_name
+from .handles import ResourceHandle, Saes, Usage
 
-if TYPE_CHECKING:
-    from ..resources.sae import Sae
+__all__ = ["Claim", "ResourceHandle", "Saes"]
 
 T = TypeVar("T")
 
 
 class Claim:
-    """Takes a test's measurements, and knows nothing of what is expected of them."""
+    """The `claim` fixture. It takes a test's measurements, and never sees what is expected."""
 
     def __init__(
         self,
@@ -34,57 +34,114 @@ class Claim:
         *,
         thorough: bool = False,
     ) -> None:
-        self._thorough = thorough
-        self.charts: list[Chart] = []
-        self._varied = varied
         self.measured: dict[str, object] = {}
         self.alternatives: dict[str, dict[str, object]] = {}
-        self.exhibits: dict[str, list[dict[str, Any]]] = {}
-        self.evidence = Evidence()
-        self._pool = pool
+        self.exhibits: dict[str, Rows] = {}
+        self.charts: list[Chart] = []
+        self.usage = Usage(pool, varied)
+        self.evidence = self.usage.evidence
         self._needs = needs
+        self._thorough = thorough
+        self._parts: dict[str, set[str]] = {}
 
-    def check(self, **figures: object) -> None:
-        """Hand in figures by their names in expected/. They are judged when the test ends."""
+    def check(self, /, **figures: object) -> None:
+        """Hand in figures by their names in expected/, as in `claim.check(mean=3.5, top="Paris")`.
+
+        They are judged when the test ends. Call it as often as you like, once for each figure.
+        """
         _add(self.measured, **figures)
 
-    def readings(self, results: Mapping[str, T]) -> Iterator[tuple[Callable[..., None], T]]:
-        """Pairs each reading's result with its own `check`. The first reading sets the verdict."""
-        for position, (reading, result) in enumerate(results.items()):
-            figures = self.alternatives.setdefault(reading, {}) if position else self.measured
+    @contextmanager
+    def part(self) -> Iterator[None]:
+        """A block that is skipped if a resource is missing, so that the claim is partly run.
+
+            for size, model in {"small": gpt2, "xl": gpt2_xl}.items():
+                with claim.part():
+                    claim.check(**{size: model.run("accuracy", accuracy)})
+
+        Call `run` inside the block for each model that its figures need. That is how the baseline
+        knows in which precision a figure was measured.
+        """
+        if self.usage.in_part is not None:
+            raise InputError("one claim.part() can't be inside another")
+        before = set(self.measured)
+        used = self.usage.in_part = set()
+        try:
+            yield
+        except Unavailable as error:
+            self.usage.note_missing(error)
+        finally:
+            self.usage.in_part = None
+            self._parts |= dict.fromkeys(self.measured.keys() - before, used)
+
+    def explanations(self, results: Mapping[str, T]) -> Iterator[tuple[Callable[..., None], T]]:
+        """Pairs each way of measuring with its own `check`. Only the first bears on the verdict.
+
+            for check, cosine in claim.explanations({"one city": one, "three cities": three}):
+                check(cosine=cosine)
+
+        The report shows which of the others match the paper.
+        """
+        for position, (name, result) in enumerate(results.items()):
+            figures = self.alternatives.setdefault(name, {}) if position else self.measured
             yield partial(_add, figures), result
+
+    readings = explanations  # its first name
 
     def show(self, title: str, table: pd.DataFrame) -> None:
         """Put a small table into the report, under the claim. Nothing in it is judged."""
-        self.exhibits[title] = rows_of(table)
+        file_under(title, rows_of(table), self.exhibits)
 
     def show_if_thorough(
         self, title: str, resource: str, experiment: Callable[..., pd.DataFrame], *args: Hashable
     ) -> None:
-        """A table that is worth its time under --robustness, and that no verdict may feel."""
+        """Show a slow table only under --robustness. If it fails, no verdict changes."""
         if self._thorough:
+            apart = ResourceHandle(resource, Usage(self.usage.pool, Conventions()))
             try:
-                table, _ = self._pool.run(resource, title, experiment, *args, varied=Conventions())
+                with suppress(Unavailable):
+                    self.show(title, apart.run(title, experiment, *args))
             except Exception as error:
-                table = pd.DataFrame([{"could not be measured": first_line(error)}])
-            self.show(title, table)
+                self.show(title, pd.DataFrame([{"could not be measured": first_line(error)}]))
 
     def plot(
-        self, title: str, points: Iterable[Point], *, x: str, y: str, kind: ChartKind = "lines"
+        self,
+        title: str,
+        points: Iterable[Point],
+        *,
+        x: str,
+        y: str,
+        kind: ChartKind = "lines",
+        marks: Mapping[str, str] | None = None,
     ) -> None:
-        """Put a chart into the report, which lays the published figures over their points."""
-        self.charts.append(Chart(title=title, kind=kind, x=x, y=y, points=list(points)))
+        """Put a chart into the report: "lines", "dots" or "heat". `x` and `y` label its axes.
+
+        A point that names a figure gets the published value drawn over it. `marks` draws a line
+        where a published figure lies on the x axis, as in `{"dose": "the paper's dose"}`.
+        """
+        self.charts.append(
+            Chart(title=title, kind=kind, x=x, y=y, points=list(points), marks=dict(marks or {}))
+        )
 
     def self_check(self, name: str, ok: bool, detail: str) -> None:
-        self.evidence.checks[name] = SelfCheck(name=name, ok=ok, detail=detail)
+        """Check the set-up, not the paper. If not `ok`, the run is red but no verdict changes."""
+        self.evidence.add_check(SelfCheck(name=name, ok=bool(ok), detail=detail))
+
+    def warn(self, name: str, detail: str) -> None:
+        """Put a warning into the summary and the report. The run stays green."""
+        self.evidence.add_check(SelfCheck(name=name, ok=True, detail=detail, warning=True))
 
     def bench(self, resource: str) -> ResourceHandle:
         self._check_declared(resource)
-        return ResourceHandle(self._pool, resource, self.evidence, self._varied)
+        return ResourceHandle(resource, self.usage)
 
     def saes(self) -> Saes:
         self._check_declared(SAE)
-        return Saes(self._pool, self.evidence)
+        return Saes(self.usage)
+
+    def resources_by_figure(self) -> dict[str, list[str]]:
+        everywhere = self.usage.outside_parts
+        return {name: sorted(everywhere | self._parts.get(name, set())) for name in self.measured}
 
     def _check_declared(self, resource: str) -> None:
         if resource not in self._needs:
@@ -95,42 +152,3 @@ def _add(measured: dict[str, object], /, **figures: object) -> None:
     if repeated := figures.keys() & measured.keys():
         raise InputError(f"measured twice: {', '.join(sorted(repeated))}")
     measured |= figures
-
-
-@dataclass(frozen=True)
-class ResourceHandle:
-    """A model or the corpus, on which experiments run."""
-
-    _pool: ResourcePool
-    _resource: str
-    _evidence: Evidence
-    _varied: Conventions | None
-
-    def run(self, title: str, experiment: Callable[..., T], *args: Hashable) -> T:
-        """The memoised result of `experiment(runner or corpus, *args)`.
-
-        Its tables go into the run record under `title`.
-        """
-        result, evidence = self._pool.run(
-            self._resource, title, experiment, *args, varied=self._varied
-        )
-        self._evidence.add(evidence)
-        return result
-
-
-@dataclass(frozen=True)
-class Saes:
-    """The SAE release in use."""
-
-    _pool: ResourcePool
-    _evidence: Evidence
-
-    @property
-    def replicating(self) -> bool:
-        """Whether it is another release than the papers', so that their feature ids are void."""
-        return self._pool.replicating
-
-    def at(self, layer: int) -> Sae:
-        dictionary, evidence = self._pool.saes.at(layer)
-        self._evidence.add(evidence)
-        return dictionary

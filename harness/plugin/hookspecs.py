@@ -7,4 +7,4 @@ from ..verdicts.inputs import InputSet
 
 @pytest.hookspec(firstresult=True)
 def pytest_claim_inputs() -> type[InputSet] | None:
-    """The class that the files in fixtures/ are read into."""
+    """The class that the files in fixtures/ are read into. Without one, any keys will do."""

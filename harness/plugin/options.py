@@ -8,101 +8,78 @@ from typing import Self
 
 import pytest
 
-from .. import INSTALLED
+from .. import INSTALLED, SUITE_ROOT
 from ..errors import InputError
 from ..resources.sources import Sources, add_options
+from ..verdicts.baseline import Baseline
+from ..verdicts.outcome import Policy
+from .commands import Commands
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("claimsuite").addoption
-    add(
-        "--report-dir",
-        metavar="DIR",
-        help="where results.json, report.html and report.md go (default: reports/latest)",
-    )
+    add("--report-dir", metavar="DIR", help="where the report goes (default: reports/latest)")
     add_options(add)
+    add("--inputs", metavar="FILE", help="your own values for some inputs; see `claimsuite inputs`")
     add(
         "--require-all",
         action=argparse.BooleanOptionalAction,
-        help="fail the claims that could not be run (default: on a GPU)",
+        help="fail the claims that could not be run in full (default: on a GPU)",
     )
     add("--baseline", metavar="FILE", help="default: expected/baseline.json")
-    add("--update-baseline", action="store_true", help="accept this run's figures as the baseline")
-    add(
-        "--robustness",
-        action="store_true",
-        help="also run the claims under fixtures/variations.toml",
-    )
+    flags = {
+        "--update-baseline": "accept this run's figures and checks as the baseline",
+        "--require-baseline": "fail a measured claim that has no entry in the baseline",
+        "--robustness": "also run the claims under fixtures/variations.toml",
+        "--audit-inputs": "change each guessed input in turn, to check every `rests_on`",
+    }
+    for flag, meaning in flags.items():
+        add(flag, action="store_true", help=meaning)
+    add("--started-as", default="", help=argparse.SUPPRESS)  # set by `claimsuite run`
 
 
 @dataclass(frozen=True)
 class Settings:
+    """A `pinned` baseline is the suite's own. A `packaged` suite is inside an installed package."""
+
     sources: Sources
+    policy: Policy
+    commands: Commands
     report_dir: Path
     baseline: Path
-    update_baseline: bool
+    pinned: bool
+    packaged: bool
     robustness: bool
-    require_all: bool | None
-    rerun_options: tuple[str, ...]
+    audit: bool
 
     @classmethod
     def parse(cls, config: pytest.Config, sources: Sources) -> Self:
-        option = config.option
-        report_dir = option.report_dir or config.rootpath / "reports" / "latest"
+        option, root = config.option, config.rootpath
+        own = root / "expected" / "baseline.json"
+        baseline = own if option.baseline is None else Path(option.baseline).expanduser().absolute()
         return cls(
             sources=sources,
-            report_dir=Path(report_dir).expanduser().resolve(),
-            baseline=_baseline_file(option, config.rootpath),
-            update_baseline=option.update_baseline,
+            policy=Policy(
+                require_all=option.require_all,
+                on_gpu=sources.device.gpu is not None,
+                require_baseline=option.require_baseline,
+                accepting=option.update_baseline,
+            ),
+            commands=Commands(option, tuple(config.args), tuple(shlex.split(option.started_as))),
+            report_dir=Path(option.report_dir or root / "reports" / "latest")
+            .expanduser()
+            .resolve(),
+            baseline=baseline,
+            pinned=baseline.resolve() == own.resolve(),
+            packaged=INSTALLED and root.resolve() == SUITE_ROOT,
             robustness=option.robustness,
-            require_all=option.require_all,
-            rerun_options=_rerun_options(option),
+            audit=option.audit_inputs,
         )
 
-    def must_run(self, *, requested: bool) -> bool:
-        """On a GPU, --no-heavy still skips. An explicit --require-all spares nothing."""
-        if self.require_all is None:
-            return requested and self.sources.device.gpu is not None
-        return self.require_all
-
-    def rerun_command(self, claim_id: str, *, heavy: bool) -> str:
-        program = ["claimsuite", "run", "-n0"] if INSTALLED else ["pytest", "claims/"]
-        options = [*self.rerun_options, *(["--heavy"] if heavy else [])]
-        return shlex.join([*program, "-k", claim_id, *options])
-
-
-def accept_command(config: pytest.Config) -> str:
-    """The run's own selection and options again, with --update-baseline."""
-    option = config.option
-    words = ["claimsuite", "run"] if INSTALLED else ["pytest", *config.args, "-n", "auto"]
-    words += ["-k", option.keyword] if option.keyword else []
-    words += ["-m", option.markexpr] if option.markexpr else []
-    words += _rerun_options(option)
-    words += [] if option.heavy is None else ["--heavy" if option.heavy else "--no-heavy"]
-    words += ["--baseline=baseline.json"] if INSTALLED and not option.baseline else []
-    return shlex.join([*words, "--update-baseline"])
-
-
-def _baseline_file(option: argparse.Namespace, root: Path) -> Path:
-    if option.baseline is None:
-        if INSTALLED and option.update_baseline:
+    def read_baseline(self) -> Baseline:
+        if self.policy.accepting and self.pinned and self.packaged:
             raise InputError("--update-baseline needs --baseline=FILE outside a checkout")
-        return root / "expected" / "baseline.json"
-    path = Path(option.baseline).expanduser().resolve()
-    # A mistyped name must not pass for a baseline from which nothing has drifted.
-    if not path.exists() and not option.update_baseline:
-        raise InputError(f"--baseline={option.baseline}: no such file; --update-baseline makes it")
-    return path
-
-
-def _rerun_options(option: argparse.Namespace) -> tuple[str, ...]:
-    """The options that bear on what a claim measures."""
-    options = [f"--model={value}" for value in option.model]
-    for name in ("corpus", "sae-dir", "sae-release", "baseline"):
-        if value := getattr(option, name.replace("-", "_")):
-            options.append(f"--{name}={value}")
-    if option.device != "auto":
-        options.append(f"--device={option.device}")
-    if option.engine != "batched":
-        options.append(f"--engine={option.engine}")
-    return tuple(options)
+        # A baseline that is not there must not pass for one from which nothing has drifted.
+        if not self.baseline.exists() and not self.policy.accepting:
+            raise InputError(f"{self.baseline}: no such file; --update-baseline makes it")
+        return Baseline.read(self.baseline)

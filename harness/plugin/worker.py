@@ -1,152 +1,133 @@
-"""Runs claims, in an xdist worker or in a plain run, and turns verdicts into pytest outcomes."""
+"""Runs claims, in an xdist worker or in a plain run, and gives pytest their outcomes."""
 
-from collections.abc import Generator
+from functools import partial
 
 import pytest
 
-from ..errors import InputError, NotApplicable, NotRequested, OutOfRoom, Unavailable, first_line
+from ..errors import InputError, in_words
 from ..resources.pool import ResourcePool
-from ..resources.spec import SAE
 from ..suite import Suite
 from ..verdicts.baseline import Baseline
-from ..verdicts.drift import against_baseline
+from ..verdicts.drift import Guard
 from ..verdicts.evidence import Evidence, Message
-from ..verdicts.inputs import InputSet
-from ..verdicts.judge import errored, judge, judge_replication, not_run
+from ..verdicts.judge import Circumstances, errored, judge, judge_reading, judge_replication
+from ..verdicts.measured import ReadingResult
+from ..verdicts.outcome import conclude
+from ..verdicts.readings import other_readings
 from ..verdicts.record import ClaimResult
-from ..verdicts.variations import Variant
 from ..verdicts.wording import describe_move
-from .claim import Claim
+from .attempts import Attempt, Attempts
+from .audit import audit
 from .collection import CLAIM_TEST, ClaimTest
 from .options import Settings
-
-CLAIM = pytest.StashKey[Claim]()
-VERSION = pytest.StashKey[Variant]()  # set while a test runs again for --robustness
+from .robustness import Rerun, vary
 
 
 class Worker:
-    def __init__(
-        self, suite: Suite, settings: Settings, pool: ResourcePool, baseline: Baseline
-    ) -> None:
+    def __init__(self, suite: Suite, settings: Settings, pool: ResourcePool, baseline: Baseline):
+        self.attempts = Attempts(suite, pool)
         self._suite = suite
         self._settings = settings
         self._pool = pool
         self._baseline = baseline
-        self._inputs = suite.inputs.records()
 
-    @pytest.fixture
-    def claim(self, request: pytest.FixtureRequest) -> Claim:
-        """`claim.check(name=value, ...)` hands in the figures that the test measured."""
-        claim: Claim = request.node.stash[CLAIM]
-        return claim
-
-    @pytest.fixture
-    def inputs(self, request: pytest.FixtureRequest) -> InputSet:
-        """Everything in fixtures/."""
-        version: Variant | None = request.node.stash.get(VERSION, None)
-        return version.inputs if version else self._suite.inputs
-
-    @pytest.fixture
-    def noise_floors(self) -> dict[str, float]:
-        """The floors in expected/noise.toml, by unit."""
-        return self._suite.expected.floors
-
-    def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        if test := item.stash.get(CLAIM_TEST, None):
-            version = item.stash.get(VERSION, None)
-            varied = version.conventions if version else None
-            thorough = self._settings.robustness and not version
-            item.stash[CLAIM] = Claim(self._pool, test.needs, varied, thorough=thorough)
-            if self._replicates(test) and not test.expectation.table.replicates:
-                assert self._suite.resources.sae
-                release = self._suite.resources.sae.release
-                raise NotApplicable(
-                    f"It concerns the feature ids or exact figures of {release}, "
-                    "which mean nothing in another dictionary."
-                )
-            self._pool.require(test.needs)
-
-    def _replicates(self, test: ClaimTest) -> bool:
-        return self._settings.sources.replicating and SAE in test.needs
-
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(
-        self, item: pytest.Item, call: pytest.CallInfo[None]
-    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(
+        self, item: pytest.Item, nextitem: pytest.Item | None
+    ) -> bool | None:
         """Has the last word, so that no skip or xfail mark can soften a verdict."""
-        report = yield
-        test = item.stash.get(CLAIM_TEST, None)
-        if test is None or VERSION in item.stash or (call.when != "call" and call.excinfo is None):
-            return report
-        claim = item.stash.get(CLAIM, Claim(self._pool, test.needs))
-        error = call.excinfo.value if call.excinfo else None
-        result = self._result(test, claim, error)
-        result = self._with_evidence(result, test, claim)
+        if (test := item.stash.get(CLAIM_TEST, None)) is None:
+            return None
+        item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+        rerun = partial(self.attempts.run, item, nextitem)
+        attempt = rerun(self._suite.inputs, thorough=self._settings.robustness)
+        result, evidence = self._result(test, attempt, rerun), attempt.claim.evidence
+        if result.figures and self._settings.robustness:
+            result.variations = list(vary(self._suite.variations, test, result, rerun))
+        if result.figures and self._settings.audit:
+            evidence.add_check(audit(self._suite, test.expectation, result, rerun))
 
+        report = _deciding_report(attempt)
+        _set_outcome(item, report, result, attempt)
         # One JSON string, since xdist can send little else.
-        vars(report)["claimsuite"] = Message(
-            result=result, evidence=claim.evidence
-        ).model_dump_json()
-        needs_traceback = error is not None and not isinstance(error, InputError | Unavailable)
-        self._set_outcome(item, report, result, keep_traceback=needs_traceback and report.failed)
-        return report
+        vars(report)["claimsuite"] = Message(result=result, evidence=evidence).model_dump_json()
+        for report in attempt.reports:
+            item.ihook.pytest_runtest_logreport(report=report)
+        item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+        return True
 
-    def _result(self, test: ClaimTest, claim: Claim, error: BaseException | None) -> ClaimResult:
-        expected = test.expectation
-        if isinstance(error, NotApplicable):
-            return not_run(expected, str(error), required=False)
-        if isinstance(error, Unavailable):
-            required = self._settings.must_run(requested=not isinstance(error, NotRequested))
-            # One worker may be short of memory while the others pass, which must not look green.
-            required |= isinstance(error, OutOfRoom) and self._settings.require_all is None
-            return not_run(expected, str(error), required=required)
-        if error:
-            return errored(
-                expected, str(error) if isinstance(error, InputError) else first_line(error)
-            )
-        if self._replicates(test):
-            return judge_replication(expected, claim.measured, self._settings.sources.sae.name)
-        return judge(expected, claim.measured, claim.alternatives)
-
-    def _with_evidence(self, result: ClaimResult, test: ClaimTest, claim: Claim) -> ClaimResult:
-        evidence = claim.evidence
+    def _result(self, test: ClaimTest, attempt: Attempt, rerun: Rerun) -> ClaimResult:
+        claim, evidence = attempt.claim, attempt.claim.evidence
+        result = self._judged(test, attempt, rerun)
         # Also for a claim that broke: its model's fingerprint may tell why.
-        for name in test.needs if result.verdict != "not_run" else ():
+        for name in test.needs if result.figures or not result.missing else ():
             evidence.add(self._pool.loaded.get(name, Evidence()))
-        result.tables, result.exhibits = sorted(evidence.tables), claim.exhibits
-        result.ties, result.experiments = evidence.ties, sorted(evidence.experiments)
-        result.charts = claim.charts if result.figures else []
-        result.resources = sorted(
-            evidence.resources, key=lambda name: (name not in test.needs, name)
+        result.ties, result.experiments = evidence.ties, list(evidence.experiments)
+        result.exhibits, result.charts = claim.exhibits, claim.charts if result.figures else []
+        result.resources = sorted(evidence.resources, key=lambda n: (n not in test.needs, n))
+        result.needs = list(test.needs)
+        result.rerun = self._settings.commands.rerun(result.id, heavy=test.heavy)
+        guard = Guard(
+            self._baseline, evidence.resources, self._suite.records, self._settings.pinned
         )
-        result = against_baseline(result, self._baseline, evidence.resources, self._inputs)
-        if result.baseline == "drifted" and not self._settings.update_baseline:
-            result.outcome = "failed"
-        return result
+        return conclude(result, guard, self._settings.policy)
 
-    def _set_outcome(
-        self,
-        item: pytest.Item,
-        report: pytest.TestReport,
-        result: ClaimResult,
-        *,
-        keep_traceback: bool,
-    ) -> None:
-        vars(report).pop("wasxfail", None)
-        reason = result.reason or ""
-        rerun = self._settings.rerun_command(result.id, heavy=item.stash[CLAIM_TEST].heavy)
-        if keep_traceback:
-            report.sections.append(("Re-run", rerun))
-        elif result.outcome == "failed":
-            report.outcome = "failed"
-            lines = [*reason.splitlines(), *map(describe_move, result.moved)]
-            status = result.verdict + (", drifted" if result.baseline == "drifted" else "")
-            report.longrepr = "\n".join([*lines, "", f"{result.id}: {status}", f"Re-run: {rerun}"])
-        elif result.outcome == "skipped":
-            report.outcome = "skipped"
-            report.longrepr = (str(item.path), (item.location[1] or 0) + 1, reason)
-        elif result.outcome == "xfailed":
-            report.outcome, report.longrepr = "skipped", reason
-            report.wasxfail = f"{result.verdict}: {reason.splitlines()[0]}"
-        else:
-            report.outcome, report.longrepr = "passed", None
+    def _judged(self, test: ClaimTest, attempt: Attempt, rerun: Rerun) -> ClaimResult:
+        expected, claim, missing = test.expectation, attempt.claim, attempt.claim.usage.missing
+        if attempt.failure:
+            return errored(expected, in_words(attempt.failure[1]))
+        if self.attempts.replicates(test):
+            if missing:
+                return judge(expected, {}, Circumstances(missing=missing))
+            return judge_replication(expected, claim.measured, self._settings.sources.sae.name)
+        readings = self._readings(test, attempt, rerun) if claim.measured else []
+        given = Circumstances(missing, readings, claim.alternatives, claim.resources_by_figure())
+        return judge(expected, claim.measured, given)
+
+    def _readings(self, test: ClaimTest, usual: Attempt, rerun: Rerun) -> list[ReadingResult]:
+        results = []
+        for reading in other_readings(test.expectation.rests_on, self._suite.records):
+            attempt = rerun(self._suite.inputs.changed(reading.changes, self._suite.root), None)
+            measured, problem = attempt.claim.measured, attempt.problem
+            if lacking := [name for name in usual.claim.measured if name not in measured]:
+                problem = problem or f"{', '.join(lacking)} was not measured"
+            results.append(judge_reading(test.expectation, reading, measured, problem))
+            for check in attempt.claim.evidence.checks.values():
+                if not check.ok:
+                    usual.claim.evidence.add_check(check)
+        return results
+
+
+def _deciding_report(attempt: Attempt) -> pytest.TestReport:
+    phase = attempt.failure[0] if attempt.failure else next(iter(attempt.errors), "call")
+    return next((report for report in attempt.reports if report.when == phase), attempt.reports[0])
+
+
+def _set_outcome(
+    item: pytest.Item, report: pytest.TestReport, result: ClaimResult, attempt: Attempt
+) -> None:
+    vars(report).pop("wasxfail", None)
+    reason = result.reason or ""
+    if attempt.failure and not isinstance(attempt.failure[1], InputError) and report.failed:
+        report.sections.append(("Re-run", result.rerun))  # and the traceback stays
+    elif result.outcome == "failed":
+        report.outcome, report.longrepr = "failed", _failure_message(result)
+    elif result.outcome == "skipped":
+        report.outcome = "skipped"
+        report.longrepr = (str(item.path), (item.location[1] or 0) + 1, reason)
+    elif result.outcome == "xfailed":
+        report.outcome, report.longrepr = "skipped", reason
+        report.wasxfail = f"{result.verdict}: {result.answer}"
+    else:
+        report.outcome, report.longrepr = "passed", None
+
+
+def _failure_message(result: ClaimResult) -> str:
+    lines = [*(result.reason or "").splitlines(), *map(describe_move, result.moved)]
+    lines += [f"Since the baseline, {change}" for change in result.loosened]
+    if result.unguarded:
+        lines.append(f"The baseline has no entry for {', '.join(result.unguarded)}")
+    status = result.verdict + (", drifted" if result.baseline == "drifted" else "")
+    return "\n".join(
+        [*lines, "", f"{result.id}: {status}. {result.answer}", f"Re-run: {result.rerun}"]
+    )

@@ -7,10 +7,12 @@ from tabulate import tabulate
 from ..verdicts import wording
 from ..verdicts.baseline import Baseline
 from ..verdicts.diagnosis import diagnose, environment_changes
-from ..verdicts.drift import against_baseline
-from ..verdicts.record import Record, Rows
+from ..verdicts.drift import Guard
+from ..verdicts.record import ClaimResult, Record, Rows
 from . import drift, markdown
 from .summary import verdict_name
+
+BEST_FIRST = ("reproduced", "not_run", "inconclusive", "contradicted", "error")
 
 
 @dataclass(frozen=True)
@@ -32,41 +34,55 @@ class Diff:
 
 
 def compare(old: Record, new: Record, *, strict: bool = False) -> Diff:
-    """`strict` is for two runs of one command: the new one must be green, and measure as much."""
-    baseline = Baseline.of(old)
-    claims = [
-        against_baseline(c, baseline, new.environment.resources, new.inputs) for c in new.claims
-    ]
-    new = new.model_copy(update={"claims": claims, "baseline_updated": False})
-    new.diagnosis = diagnose(new, baseline)
+    """`strict` is for two runs of one command, of which the new one must also be green."""
+    guard = Guard(Baseline.of(old), new.environment.resources, new.inputs)
+    problems = new.problems if strict else []
+    new = new.model_copy(
+        update={"claims": list(map(guard.hold, new.claims)), "baseline_updated": False}
+    )
+    new.diagnosis = diagnose(new, guard)
 
-    before, after = ({c.id: verdict_name(c.verdict) for c in run.claims} for run in (old, new))
-    compared = sum(claim.baseline != "none" for claim in claims)
-    lost = sum(after.get(claim.id) == verdict_name("not_run") for claim in old.measured)
-    alarms = _alarms(old, new) + ([] if compared else ["No claim was measured in both runs."])
-    alarms += [problem for problem in new.problems if strict and problem not in alarms]
-    notes = [f"Measured in both runs: {compared} of {len(before.keys() | after.keys())} claims."]
-    notes += [f"No longer measured: {wording.claims(lost)}."] if lost else []
+    after = {claim.id: claim for claim in new.claims}
+    pairs = [(claim, after[claim.id]) for claim in old.claims if claim.id in after]
+    lost = [row for claim in old.claims for row in _lost(claim, after.get(claim.id))]
+    compared = sum(any(entry for _, entry in guard.matches(claim)) for claim in new.claims)
+    alarms = [f"No longer measured, or only in part: {wording.claims(len(lost))}."] * bool(lost)
+    alarms += _alarms(old, new, pairs) + ["No claim was measured in both runs."] * (not compared)
+    alarms += [problem for problem in problems if problem not in alarms]
+    clean = not (alarms or new.drifted)
 
+    total = len(after.keys() | {claim.id for claim in old.claims})
+    headlines = drift.alarms(new) or ["No claim drifted."] * clean
     sections: dict[str, Rows] = {
         "Verdicts that changed": [
-            {"Claim": name, "Old": verdict, "New": after[name]}
-            for name, verdict in before.items()
-            if after.get(name, verdict) != verdict
+            {"Claim": was.id, "Old": verdict_name(was.verdict), "New": verdict_name(now.verdict)}
+            for was, now in pairs
+            if was.verdict != now.verdict
         ],
-        "Figures that moved": drift.moves(new),
+        "Figures that moved": [*drift.moves(new)],
+        "Checks that are gone or looser": [*drift.loosened(new)],
+        "No longer measured": lost,
         "Environment": [
             {"Change": change} for change in environment_changes(old.environment, new.environment)
         ],
     }
     return Diff(
-        headlines=[drift.headline(new) or "No claim drifted.", *alarms, *notes],
+        headlines=[*alarms, *headlines, f"Measured in both runs: {compared} of {total} claims."],
         sections={title: rows for title, rows in sections.items() if rows},
-        clean=not (alarms or new.drifted or (strict and lost)),
+        clean=clean,
     )
 
 
-def _alarms(old: Record, new: Record) -> list[str]:
+def _lost(old: ClaimResult, new: ClaimResult | None) -> Rows:
+    if new is None:
+        return [{"Claim": old.id, "Figures": "the whole claim"}]
+    measured = {figure.name for figure in new.figures}
+    names = [figure.name for figure in old.figures if figure.name not in measured]
+    names += ["its replication"] * bool(old.replication and not new.replication)
+    return [{"Claim": old.id, "Figures": ", ".join(names) if measured else "all"}] * bool(names)
+
+
+def _alarms(old: Record, new: Record, pairs: list[tuple[ClaimResult, ClaimResult]]) -> list[str]:
     """What has newly gone wrong, drift aside."""
     failed_checks = {check.name for check in old.checks if not check.ok}
     alarms = [
@@ -84,4 +100,16 @@ def _alarms(old: Record, new: Record) -> list[str]:
     for first in failing[:1]:
         reason = (first.reason or "it drifted from its own baseline").splitlines()[0]
         alarms.append(f"Newly failing: {len(failing)}, such as {first.id}: {reason}")
+    worse = [now.id for was, now in pairs if _worse(was, now) and now not in failing]
+    alarms += [f"Worse than before: {len(worse)}, such as {name}." for name in worse[:1]]
     return alarms + (["The new run is incomplete."] if new.run.status == "incomplete" else [])
+
+
+def _worse(old: ClaimResult, new: ClaimResult) -> bool:
+    """Where neither drift, a near-tie nor a figure that is newly measured accounts for it."""
+    if new.moved or new.loosened or len(old.figures) != len(new.figures):
+        return False
+    if old.replication and new.replication:
+        return old.replication.held and not new.replication.held
+    worse_verdict = BEST_FIRST.index(new.verdict) > BEST_FIRST.index(old.verdict)
+    return worse_verdict or bool(old.stands and not new.stands)

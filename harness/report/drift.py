@@ -1,17 +1,26 @@
 """Drift in words, the same in the terminal, the reports and a diff."""
 
 from ..verdicts import wording
-from ..verdicts.record import Record, Rows
+from ..verdicts.record import ClaimResult, Record
 
 MOST_CAUSES = 3
 
 
+def moving(record: Record) -> list[ClaimResult]:
+    return [claim for claim in record.drifted if claim.moved]
+
+
 def headline(record: Record) -> str | None:
-    diagnosis, count = record.diagnosis, len(record.drifted)
+    """How many claims moved, where the change begins, and which software differs."""
+    diagnosis, count = record.diagnosis, len(moving(record))
     if diagnosis is None or not (count or diagnosis.first_differences or diagnosis.changes):
         return None
-    drifted = f"{wording.claims(count)} drifted" if count else "No claim drifted"
-    sentences = [drifted + (", and the baseline was updated" if record.baseline_updated else "")]
+    broken = sum(claim.verdict == "error" for claim in record.claims)
+    sentences = [f"{wording.claims(count)} drifted"] * bool(count)
+    if count and record.baseline_updated and not _protected(record):
+        sentences[0] += ", and the baseline was updated"
+    sentences += [f"{wording.claims(broken)} could not be measured"] * bool(broken)
+    sentences = sentences or ["No claim drifted"]
     if causes := diagnosis.first_differences:
         more = ["..."] if causes[MOST_CAUSES:] else []
         sentences.append(f"First difference: {'; '.join(causes[:MOST_CAUSES] + more)}")
@@ -21,9 +30,25 @@ def headline(record: Record) -> str | None:
     return ". ".join(sentences) + "."
 
 
-def moves(record: Record) -> Rows:
-    """Sets and texts come first, then numbers, by how far they moved."""
+def alarms(record: Record) -> list[str]:
+    """The headline, then whatever else about the baseline needs the reader's attention."""
+    lines = [line] if (line := headline(record)) else []
+    lines += record.diagnosis.ways_back if record.diagnosis else []
+    if weakened := sum(bool(claim.loosened) for claim in record.claims):
+        accepted = ", and that was accepted" * record.baseline_updated
+        lines.append(f"Checks are gone or looser in {wording.claims(weakened)}{accepted}.")
+    if _protected(record):
+        lines.append(
+            "A substitute's figures never replace those of the pinned weights. To pin other "
+            "weights, change the suite's own entry for them, and run with --update-baseline."
+        )
+    return lines
+
+
+def moves(record: Record) -> list[dict[str, str]]:
+    """Sets and texts come first, then single numbers, then the numbers behind orders and trends."""
     found = [(claim.id, move) for claim in record.drifted for move in claim.moved]
+    found.sort(key=lambda pair: (pair[1].several, -pair[1].size))
     return [
         {
             "Claim": claim_id,
@@ -31,20 +56,48 @@ def moves(record: Record) -> Rows:
             "Old": wording.show_value(move.old, wording.MOVE_DIGITS),
             "New": wording.show_value(move.new, wording.MOVE_DIGITS),
         }
-        for claim_id, move in sorted(found, key=lambda pair: -pair[1].size)
+        for claim_id, move in found
     ]
 
 
-def standing(record: Record) -> list[str]:
+def loosened(record: Record) -> list[dict[str, str]]:
+    return [
+        {"Claim": claim.id, "Since the baseline": change}
+        for claim in record.claims
+        for change in claim.loosened
+    ]
+
+
+def status(record: Record) -> list[str]:
     """How the claims that did not drift stand to the baseline."""
     lines = []
     if unchanged := [claim for claim in record.measured if claim.baseline == "unchanged"]:
         lines.append(f"Unchanged since the baseline: {wording.claims(len(unchanged))}.")
-    if tied := [claim.id for claim in unchanged if claim.moved]:
+    if tied := [c.id for c in record.measured if c.moved and c.baseline != "drifted"]:
         lines.append(f"Not counted as drift, as a near-tie went the other way: {', '.join(tied)}.")
-    lacking = sum(claim.baseline == "none" for claim in record.measured)
-    if lacking and not record.baseline_updated:
-        lines.append(f"Measured, but without a baseline: {wording.claims(lacking)}.")
-    if (lacking or record.drifted) and not record.baseline_updated:
-        lines.append(f"To accept this run's figures: {record.run.accept}")
+    if lacking := _unguarded(record):
+        lines.append(
+            f"Measured, but without a baseline: {wording.claims(lacking)}. Nothing guards those "
+            "figures against drift until they are accepted."
+        )
     return lines
+
+
+def accept_command(record: Record) -> str | None:
+    """The command that accepts this run, if there is anything to accept."""
+    waiting = not record.baseline_updated and (record.drifted or record.gone)
+    needed = waiting or _unguarded(record) or _protected(record)
+    return record.run.accept if needed and not record.run.judged else None
+
+
+def standing(record: Record) -> list[str]:
+    command = accept_command(record)
+    return status(record) + [f"To accept this run's figures: {command}"] * bool(command)
+
+
+def _unguarded(record: Record) -> int:
+    return 0 if record.baseline_updated else sum(bool(c.unguarded) for c in record.measured)
+
+
+def _protected(record: Record) -> bool:
+    return any(move.protected for claim in record.drifted for move in claim.moved)

@@ -7,7 +7,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from .. import SUITE_ROOT
 from ..verdicts.record import ClaimResult, Record
-from . import drift, markdown, plots, summary, tables
+from . import drift, markdown, notices, plots, summary, tables
 from .robustness import Robustness
 
 
@@ -40,6 +40,7 @@ def _render(template: str, record: Record, environment: Environment) -> str:
         record=record,
         papers=papers,
         drift=drift,
+        notices=notices,
         plots=plots,
         Robustness=Robustness,
         summary=summary,

@@ -6,17 +6,8 @@ from typing import cast
 
 import numpy as np
 
-from ..verdicts.record import (
-    Chart,
-    ClaimResult,
-    FigureResult,
-    Measured,
-    Point,
-    Rows,
-    VariationKind,
-    VariationResult,
-    VersionResult,
-)
+from ..verdicts.measured import FigureResult, Measured, VersionResult
+from ..verdicts.record import Chart, ClaimResult, Point, Rows, VariationKind, VariationResult
 from ..verdicts.wording import show_number, show_value
 
 KINDS: dict[VariationKind, str] = {

@@ -3,7 +3,8 @@
 import csv
 import io
 
-from ..verdicts.record import ClaimResult, FigureResult, Record
+from ..verdicts.measured import FigureResult
+from ..verdicts.record import ClaimResult, Record
 from ..verdicts.wording import show_value
 
 COLUMNS = (

@@ -1,7 +1,5 @@
 """What the terminal and both reports say about a run as a whole."""
 
-from collections import Counter, defaultdict
-
 from ..verdicts.record import VERDICTS, ClaimResult, Record, Verdict
 from ..verdicts.wording import show_measured
 
@@ -77,32 +75,3 @@ def replication(record: Record) -> str | None:
         f"Replication on {record.environment.sae_release}: the direction held in {held} of "
         f"{len(trials)} claims. These count as not run above, since the paper used another release."
     )
-
-
-def unrun(record: Record) -> list[str]:
-    """A line for each reason why claims did not run."""
-    reasons = Counter(
-        claim.reason
-        for claim in record.claims
-        if claim.verdict == "not_run" and not claim.replication
-    )
-    return [f"{count} not run: {reason}" for reason, count in reasons.items()]
-
-
-def caveats(record: Record) -> list[str]:
-    """Why the counts may not be those of the whole suite on the usual weights."""
-    notes = []
-    in_suite = sum(paper.claims_in_suite for paper in record.papers.values())
-    if len(record.claims) < in_suite:
-        notes.append(
-            f"This is a partial run: {len(record.claims)} of the suite's {in_suite} claims."
-        )
-    substitutes = defaultdict(list)
-    for name, resource in record.environment.resources.items():
-        if resource.substitute:
-            substitutes[resource.source].append(name)
-    notes += [
-        f"Substitute: {', '.join(names)} came from {source}, not from the usual source."
-        for source, names in substitutes.items()
-    ]
-    return notes

@@ -3,7 +3,8 @@
 from typing import Any
 
 from ..verdicts import wording
-from ..verdicts.record import VERDICTS, ClaimResult, FigureResult, Record, Rows
+from ..verdicts.measured import FigureResult
+from ..verdicts.record import VERDICTS, ClaimResult, Record, Rows
 from . import summary
 from .robustness import Robustness
 

@@ -2,45 +2,75 @@
 
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from ..errors import InputError
-from .baseline import Baseline
-from .diagnosis import first_difference
-from .drift import against_baseline
+from .baseline import AcceptedRun, Baseline, Entry
+from .checks import ClaimChecks
+from .drift import Guard
 from .record import ClaimResult, Record
-from .wording import describe_move
+from .wording import claims, describe_move
+
+LONGEST_WAIT = 60  # seconds, for another run's update
 
 
-def update_baseline(record: Record, path: Path) -> list[str]:
-    """Says what it changed. A claim that held still keeps its entry, so the diff stays small."""
+def update_baseline(record: Record, path: Path, *, pinned: bool) -> list[str]:
+    """Says what it changed."""
     if broken := [claim.id for claim in record.claims if claim.verdict == "error"]:
         others = f" and {len(broken) - 1} more are" if broken[1:] else " is"
         raise InputError(f"The baseline was not updated: {broken[0]}{others} in error.")
     if record.run.status == "incomplete":
         raise InputError("The baseline was not updated: the run is incomplete.")
 
-    baseline = Baseline.read(path)  # again, since another run may have written it meanwhile
-    accepted, lines = [], []
-    for measured in record.measured:
-        claim = against_baseline(measured, baseline, record.environment.resources, record.inputs)
-        if changes := _changes(claim, baseline, record):
-            accepted.append(claim)
-            lines += [f"  {claim.id}: {change}" for change in changes]
-    if not accepted:
-        return [f"{path} needed no change."]
-    baseline.with_claims(record, accepted).write(path)
-    return [f"Updated {len(accepted)} of the claims in {path}:", *lines]
+    target = path.resolve()
+    try:
+        with FileLock(target.with_name(f".{target.name}.lock"), timeout=LONGEST_WAIT):
+            before = Baseline.read(target)  # again, since another run may have written it meanwhile
+            after, lines = accept(before, record, pinned=pinned)
+            if lines or not target.exists():
+                after.write(target)
+    except Timeout as error:
+        raise InputError(f"The baseline was not updated: another run holds {path}.") from error
+    except OSError as error:
+        raise InputError(f"The baseline was not updated: {path}: {error.strerror}") from error
+    return [f"Updated {path}:", *lines] if lines else [f"{path} needed no change."]
 
 
-def _changes(claim: ClaimResult, baseline: Baseline, record: Record) -> list[str]:
-    entry = baseline.claims.get(claim.id)
-    if entry is None:
-        return ["added"]
-    if claim.moved:
-        return [describe_move(move) for move in claim.moved]
-    if claim.baseline == "none" or len(entry.figures) != len(claim.figures):
-        return ["replaced, as its figures or its precision are not the same"]
+def accept(baseline: Baseline, record: Record, *, pinned: bool) -> tuple[Baseline, list[str]]:
+    """A claim that held still keeps its entries, so that the file's diff stays small."""
+    guard = Guard(baseline, record.environment.resources, record.inputs, pinned)
+    run = record.run.started
+    while run in baseline.runs:
+        run += "+"
+    entries = {name: baseline.entries(name) for name in baseline.claims if name not in record.gone}
+    checks = {name: own for name, own in baseline.checks.items() if name not in record.gone}
+    lines = [f"  {name}: removed" for name in baseline.gone([*entries, *checks])]
+
+    for claim in record.claims:
+        entries[claim.id], changes = _accept_figures(guard, claim, run)
+        lines += [f"  {claim.id}: {change}" for change in guard.hold(claim).loosened + changes]
+        if not any(figure.supplied for figure in claim.declared):
+            checks[claim.id] = ClaimChecks.of(claim, record.inputs)
+    if recorded := sum(own != baseline.checks.get(name) for name, own in checks.items()):
+        lines.append(f"  Recorded the checks of {claims(recorded)}.")
+    runs = baseline.runs | {run: AcceptedRun.of(record)}
+    return Baseline.assemble(runs, entries, checks), lines
+
+
+def _accept_figures(guard: Guard, claim: ClaimResult, run: str) -> tuple[list[Entry], list[str]]:
+    entries = [entry.without(guard.lost(claim)) for entry in guard.baseline.entries(claim.id)]
+    pairs = [(f, e) for f, e in guard.matches(claim) if not (e and guard.protects(claim, f, e))]
+    changes = [describe_move(move) for move in guard.hold(claim).moved if not move.protected]
+    if new := [figure.name for figure, entry in pairs if entry is None]:
+        changes.append("added" if len(new) == len(pairs) else f"added {', '.join(new)}")
     # Left with its old run, it would be blamed on this difference at its next drift.
-    then = baseline.runs[entry.run]
-    if difference := first_difference(claim, then, record.environment.resources, record.inputs):
-        return [f"the same figures, after a change in {difference}"]
-    return []
+    for name in dict.fromkeys(entry.run for _, entry in pairs if entry and not changes):
+        if difference := guard.first_difference(claim, guard.baseline.runs[name]):
+            changes = [f"the same figures, after a change in {difference}"]
+    if not changes:
+        return entries, []
+    kept = [
+        entry.without([figure.name for figure, old in pairs if old and old.run == entry.run])
+        for entry in entries
+    ]
+    return [*kept, Entry.of(claim, [figure for figure, _ in pairs], run)], changes

@@ -1,24 +1,23 @@
-"""The last accepted value of each figure, with the run that it came from."""
+"""The last accepted value of each figure, the run that it came from, and what it was held to."""
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import model_validator
 
-from .record import ClaimResult, Environment, InputRecord, Measured, Record
+from .checks import ClaimChecks, Strict
+from .measured import FigureResult, Measured
+from .record import ClaimResult, Environment, InputRecord, Record, Verdict
 from .storage import read_stored, write_files
 
-
-class _Strict(BaseModel):
-    """An unknown key would be lost when the file is next written."""
-
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+FORMAT = 2
+LARGEST_BASELINE = 20_000_000  # bytes
 
 
-class AcceptedRun(_Strict):
+class AcceptedRun(Strict):
     environment: Environment
     inputs: dict[str, str]
 
@@ -27,63 +26,116 @@ class AcceptedRun(_Strict):
         return cls(environment=record.environment, inputs=digests(record.inputs))
 
 
-class AcceptedClaim(_Strict):
-    """A percentage is kept as a fraction. `spans` has each rank's best and worst within noise."""
+class Entry(Strict):
+    """The figures of one claim that were accepted from one run.
+
+    A percentage is kept as a fraction. `spans` has each rank's best and worst within noise.
+    """
 
     run: str
+    verdict: Verdict | None = None
     figures: dict[str, Measured]
     spans: dict[str, tuple[int, int]] = {}
     ties: dict[str, int] = {}
 
     @classmethod
-    def of(cls, claim: ClaimResult, run: str) -> Self:
+    def of(cls, claim: ClaimResult, figures: list[FigureResult], run: str) -> Self:
         return cls(
             run=run,
-            figures={figure.name: figure.value for figure in claim.figures},
-            spans={figure.name: figure.interval for figure in claim.figures if figure.interval},
+            verdict=claim.verdict,
+            figures={figure.name: figure.value for figure in figures},
+            spans={figure.name: figure.interval for figure in figures if figure.interval},
             ties=claim.ties,
         )
 
+    def without(self, names: Iterable[str]) -> Self:
+        kept = [name for name in self.figures if name not in set(names)]
+        figures = {name: self.figures[name] for name in kept}
+        spans = {name: self.spans[name] for name in kept if name in self.spans}
+        return self.model_copy(update={"figures": figures, "spans": spans})
 
-class Baseline(_Strict):
-    format: int = 1
+
+class AcceptedClaim(Entry):
+    """A claim's oldest entry. `more` has those of other runs, such as ones in float16."""
+
+    more: list[Entry] = []
+
+
+class Baseline(Strict):
+    """Format 1 has no `checks` and no `more`, and is read as it is."""
+
+    format: int = FORMAT
     runs: dict[str, AcceptedRun]
     claims: dict[str, AcceptedClaim]
+    checks: dict[str, ClaimChecks] = {}
 
     @model_validator(mode="after")
     def _has_each_claims_run(self) -> Self:
-        for claim_id, claim in self.claims.items():
-            if claim.run not in self.runs:
-                raise ValueError(f"{claim_id} names the run {claim.run}, which is missing")
+        for claim_id in self.claims:
+            for entry in self.entries(claim_id):
+                if entry.run not in self.runs:
+                    raise ValueError(f"{claim_id} names the run {entry.run}, which is missing")
         return self
 
     @classmethod
+    def empty(cls) -> Self:
+        return cls(runs={}, claims={})
+
+    @classmethod
     def read(cls, path: Path) -> Self:
-        return read_stored(cls, path) if path.exists() else cls(runs={}, claims={})
+        return read_stored(cls, path, LARGEST_BASELINE) if path.exists() else cls.empty()
 
     @classmethod
     def of(cls, record: Record) -> Self:
-        return cls(runs={}, claims={}).with_claims(record, record.measured)
+        """A stored run as a baseline, for `claimsuite diff`."""
+        entries = {
+            claim.id: [Entry.of(claim, [f for f in claim.figures if not f.supplied], "old")]
+            for claim in record.claims
+        }
+        checks = {claim.id: ClaimChecks.of(claim, record.inputs) for claim in record.claims}
+        return cls.assemble({"old": AcceptedRun.of(record)}, entries, checks)
 
-    def with_claims(self, record: Record, accepted: list[ClaimResult]) -> Self:
-        """Every other claim stays as it was, and a run is kept while a claim comes from it."""
-        name = record.run.started
-        while name in self.runs:
-            name += "+"
-        claims = self.claims | {claim.id: AcceptedClaim.of(claim, name) for claim in accepted}
-        runs = self.runs | {name: AcceptedRun.of(record)}
-        used = {claim.run for claim in claims.values()}
-        return type(self)(
+    @classmethod
+    def assemble(
+        cls,
+        runs: Mapping[str, AcceptedRun],
+        entries: Mapping[str, list[Entry]],
+        checks: Mapping[str, ClaimChecks],
+    ) -> Self:
+        """Empty entries are left out, and a run is kept while a figure comes from it."""
+        filled = {name: [e for e in own if e.figures] for name, own in sorted(entries.items())}
+        used = {entry.run for own in filled.values() for entry in own}
+        return cls(
             runs={name: run for name, run in runs.items() if name in used},
-            claims=dict(sorted(claims.items())),
+            claims={
+                n: AcceptedClaim(**dict(own[0]), more=own[1:]) for n, own in filled.items() if own
+            },
+            checks=dict(sorted(checks.items())),
         )
 
+    def entries(self, claim_id: str) -> list[Entry]:
+        if (accepted := self.claims.get(claim_id)) is None:
+            return []
+        return [
+            Entry(**{key: getattr(accepted, key) for key in Entry.model_fields}),
+            *accepted.more,
+        ]
+
+    def gone(self, claim_ids: Iterable[str]) -> list[str]:
+        """The claims that were accepted once, and are not among these."""
+        return sorted({*self.claims, *self.checks}.difference(claim_ids))
+
     def write(self, path: Path) -> None:
-        data = {"format": self.format} | self.model_dump(mode="json", exclude_defaults=True)
+        data = {"format": FORMAT} | self.model_dump(
+            mode="json", exclude={"format"}, exclude_defaults=True
+        )
         write_files("baseline", path.parent, {path.name: json.dumps(data, indent=1) + "\n"})
 
 
 def digests(inputs: Mapping[str, InputRecord]) -> dict[str, str]:
     """Of the values alone: rewording what an input is about changes nothing."""
-    texts = {name: json.dumps(entry.value, sort_keys=True) for name, entry in inputs.items()}
-    return {name: hashlib.sha256(text.encode()).hexdigest()[:12] for name, text in texts.items()}
+    return {
+        name: hashlib.sha256(json.dumps(entry.value, sort_keys=True).encode()).hexdigest()[:12]
+        for name, entry in inputs.items()
+        if not entry.supplied
+    }

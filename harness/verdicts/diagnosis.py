@@ -1,47 +1,50 @@
 """What differs between a run and those behind its baseline: the first stage, and the software."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 
-from .baseline import AcceptedRun, Baseline, digests
-from .record import ClaimResult, Diagnosis, Environment, InputRecord, Record, Resource
+from .baseline import AcceptedRun
+from .drift import Guard
+from .record import ClaimResult, Diagnosis, Environment, Record
 
 
-def diagnose(record: Record, baseline: Baseline) -> Diagnosis | None:
-    """It looks at the claims that drifted or broke or, if there are none, at all the others."""
-    comparable = [c for c in record.claims if c.id in baseline.claims and c.verdict != "not_run"]
-    troubled = [c for c in comparable if c.baseline == "drifted" or c.verdict == "error"]
+def diagnose(record: Record, guard: Guard) -> Diagnosis | None:
+    """It looks at the claims that moved or broke or, if there are none, at all the others."""
+    comparable = [(claim, run) for claim in record.claims for run in _runs_behind(claim, guard)]
+    troubled = [
+        (claim, run)
+        for claim, run in comparable
+        if (claim.baseline == "drifted" and claim.moved) or claim.verdict == "error"
+    ]
     causes, changes = [], []
-    for claim in troubled or comparable:
-        then = baseline.runs[baseline.claims[claim.id].run]
-        causes.append(first_difference(claim, then, record.environment.resources, record.inputs))
+    ways_back: list[str] = []
+    for claim, then in troubled or comparable:
+        causes.append(guard.first_difference(claim, then))
         changes += environment_changes(then.environment, record.environment)
+        ways_back += _ways_back(claim, then.environment, record.environment) if troubled else []
     if not troubled and not any(causes):
         return None
     return Diagnosis(
         first_differences=list(dict.fromkeys(filter(None, causes))),
         changes=list(dict.fromkeys(changes)),
+        ways_back=list(dict.fromkeys(ways_back)),
     )
 
 
-def first_difference(
-    claim: ClaimResult,
-    then: AcceptedRun,
-    resources: Mapping[str, Resource],
-    inputs: Mapping[str, InputRecord],
-) -> str | None:
-    """A claim lists its models before the SAEs that read them."""
-    for name, digest in digests({name: inputs[name] for name in claim.rests_on}).items():
-        if then.inputs.get(name, digest) != digest:
-            return f"fixtures ({name})"
+def _runs_behind(claim: ClaimResult, guard: Guard) -> list[AcceptedRun]:
+    entries = [entry for _, entry in guard.matches(claim) if entry]
+    if claim.verdict == "error":
+        entries = guard.baseline.entries(claim.id)[:1]
+    return [guard.baseline.runs[name] for name in dict.fromkeys(entry.run for entry in entries)]
+
+
+def _ways_back(claim: ClaimResult, then: Environment, now: Environment) -> Iterator[str]:
     for name in claim.resources:
-        accepted = then.environment.resources.get(name)
-        if accepted is None or accepted.dtype != resources[name].dtype:
-            continue
-        old = {stage.name: stage for stage in accepted.fingerprint}
-        for stage in resources[name].fingerprint:
-            if stage.name in old and (difference := stage.difference_from(old[stage.name])):
-                return f"{stage.name} ({difference}) in {name}"
-    return None
+        old, new = then.resources.get(name), now.resources[name]
+        if old and old.pin and new.revision and new.revision != old.revision:
+            yield (
+                f"{new.source} went from commit {old.revision} to {new.revision}. "
+                f"To go back to the old one, pass {old.pin}"
+            )
 
 
 def environment_changes(then: Environment, now: Environment) -> list[str]:

@@ -1,59 +1,138 @@
-"""Has a claim moved since its baseline?"""
+"""Has a claim moved since its baseline, or have its checks been weakened?"""
 
-import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
-from .baseline import AcceptedClaim, Baseline
-from .diagnosis import first_difference
-from .record import ClaimResult, FigureResult, InputRecord, Measured, Move, Resource
-
-# Rounding in float32 grows with a figure's size, which a floor alone would not allow for.
-RELATIVE_NOISE = 1e-5
-
-
-def against_baseline(
-    claim: ClaimResult,
-    baseline: Baseline,
-    resources: Mapping[str, Resource],
-    inputs: Mapping[str, InputRecord],
-) -> ClaimResult:
-    """The claim with its `baseline` and `moved` filled in. Its outcome is left to the caller."""
-    accepted = baseline.claims.get(claim.id)
-    if accepted is None or not claim.figures:
-        return claim.model_copy(update={"baseline": "none", "moved": []})
-    run = baseline.runs[accepted.run]
-    then = run.environment.resources
-    # Precision is an input: the largest models run in float16 on a GPU and float32 on a CPU.
-    if any(then[name].dtype != resources[name].dtype for name in claim.resources if name in then):
-        return claim.model_copy(update={"baseline": "none", "moved": []})
-
-    known = [figure for figure in claim.figures if figure.name in accepted.figures]
-    moving = [figure for figure in known if not _holds_still(figure, accepted)]
-    by_a_tie = (
-        any(accepted.ties.get(tie, winner) != winner for tie, winner in claim.ties.items())
-        and all(figure.stepwise for figure in moving)
-        and not first_difference(claim, run, resources, inputs)
-    )
-    status = "unchanged" if len(known) == len(claim.figures) else "none"
-    if moving and not by_a_tie:
-        status = "drifted"
-    moved = [Move(label=f.label, old=accepted.figures[f.name], new=f.value) for f in moving]
-    return claim.model_copy(update={"baseline": status, "moved": moved})
+from .baseline import AcceptedRun, Baseline, Entry, digests
+from .checks import ClaimChecks
+from .measured import FigureResult, Move
+from .movement import holds_still
+from .record import ClaimResult, InputRecord, Resource
 
 
-def _holds_still(figure: FigureResult, accepted: AcceptedClaim) -> bool:
-    span = accepted.spans.get(figure.name)
-    if span and figure.interval:
-        return figure.interval[0] <= span[1] and span[0] <= figure.interval[1]
-    return _close(accepted.figures[figure.name], figure.value, figure.noise)
+@dataclass(frozen=True)
+class Guard:
+    """A baseline, and the resources and inputs of the run that is held to it.
 
+    The suite's own baseline is `pinned`: it speaks for the pinned weights. A substitute is compared
+    with their entries, but never replaces them, and they are never compared with a substitute's.
+    """
 
-def _close(old: Measured, new: Measured, noise: float) -> bool:
-    match old, new:
-        case int() | float(), int() | float():
-            return math.isclose(old, new, rel_tol=noise and RELATIVE_NOISE, abs_tol=noise)
-        case list(), list():
-            return len(old) == len(new) and all(map(_close, old, new, [noise] * len(old)))
-        case dict(), dict():
-            return old.keys() == new.keys() and all(_close(old[k], new[k], noise) for k in old)
-    return old == new
+    baseline: Baseline
+    resources: Mapping[str, Resource]
+    inputs: Mapping[str, InputRecord]
+    pinned: bool = False
+
+    def hold(self, claim: ClaimResult) -> ClaimResult:
+        """The claim with `baseline`, `moved`, `loosened` and `unguarded` filled in."""
+        guarded = [(figure, entry) for figure, entry in self.matches(claim) if entry]
+        moving = [pair for pair in guarded if not self._holds_still(claim, *pair)]
+        drifted = not all(self._flipped_a_tie(claim, *pair) for pair in moving)
+        loosened = list(self._loosened(claim))
+        unguarded = [figure.name for figure, entry in self.matches(claim) if not entry]
+        status = "unchanged" if guarded and not unguarded else "none"
+        moved = [
+            Move(
+                label=figure.label,
+                old=entry.figures[figure.name],
+                new=figure.value,
+                protected=self.protects(claim, figure, entry),
+            )
+            for figure, entry in moving
+        ]
+        changes = {"moved": moved, "loosened": loosened, "unguarded": unguarded}
+        return claim.model_copy(
+            update=changes | {"baseline": "drifted" if drifted or loosened else status}
+        )
+
+    def matches(self, claim: ClaimResult) -> list[tuple[FigureResult, Entry | None]]:
+        """Each figure that the baseline speaks for, with the entry that it is held to, if any."""
+        entries = self.baseline.entries(claim.id)
+        pairs = []
+        for figure in (figure for figure in claim.figures if not figure.supplied):
+            suitable = [entry for entry in entries if self.suits(claim, figure, entry)]
+            suitable.sort(key=lambda entry: len(self._substitutes(claim, figure, entry)[0]))
+            pairs.append((figure, suitable[0] if suitable else None))
+        return pairs
+
+    def suits(self, claim: ClaimResult, figure: FigureResult, entry: Entry) -> bool:
+        """Precision is an input: the largest models run in float16 on a GPU, float32 on a CPU."""
+        then, names = self._resources_of(entry), figure.resources or claim.resources
+        substitutes_then, substitutes_now = self._substitutes(claim, figure, entry)
+        return (
+            figure.name in entry.figures
+            and all(then[n].dtype == self.resources[n].dtype for n in names if n in then)
+            and (not self.pinned or substitutes_then <= substitutes_now)
+        )
+
+    def protects(self, claim: ClaimResult, figure: FigureResult, entry: Entry) -> bool:
+        then, now = self._substitutes(claim, figure, entry)
+        return self.pinned and then != now
+
+    def lost(self, claim: ClaimResult) -> list[str]:
+        """The figures that were accepted, and that are gone or were not measured for no reason."""
+        entries, checks = self.baseline.entries(claim.id), self.baseline.checks.get(claim.id)
+        accepted = [name for entry in entries for name in entry.figures]
+        declared = {figure.name for figure in claim.declared}
+        accepted += checks.figures if checks else []
+        names = [name for name in accepted if name not in declared] if declared else []
+        absent = {one.resource for one in claim.missing}
+        for entry in entries if claim.figures and absent else ():
+            if absent.isdisjoint(self._resources_of(entry)):  # so it was measured without them
+                names += [
+                    figure.name for figure in claim.unmeasured if figure.name in entry.figures
+                ]
+        return list(dict.fromkeys(names))
+
+    def first_difference(self, claim: ClaimResult, then: AcceptedRun) -> str | None:
+        """A claim lists its models before the SAEs that read them."""
+        for name, digest in digests({name: self.inputs[name] for name in claim.rests_on}).items():
+            if then.inputs.get(name, digest) != digest:
+                return f"fixtures ({name})"
+        for name in claim.resources:
+            accepted = then.environment.resources.get(name)
+            if accepted is None or accepted.dtype != self.resources[name].dtype:
+                continue
+            old = {stage.name: stage for stage in accepted.fingerprint}
+            for stage in self.resources[name].fingerprint:
+                if stage.name in old and (difference := stage.difference_from(old[stage.name])):
+                    return f"{stage.name} ({difference}) in {name}"
+        return None
+
+    def _resources_of(self, entry: Entry) -> Mapping[str, Resource]:
+        return self.baseline.runs[entry.run].environment.resources
+
+    def _substitutes(
+        self, claim: ClaimResult, figure: FigureResult, entry: Entry
+    ) -> list[set[str]]:
+        """Which of a figure's resources were substitutes in an entry's run, and which are now."""
+        return [
+            {n for n in figure.resources or claim.resources if n in known and known[n].substitute}
+            for known in (self._resources_of(entry), self.resources)
+        ]
+
+    def _holds_still(self, claim: ClaimResult, figure: FigureResult, entry: Entry) -> bool:
+        checks = self.baseline.checks.get(claim.id)
+        accepted = checks.figures.get(figure.name) if checks else None
+        noise = min(figure.noise, accepted.noise) if accepted else figure.noise
+        old, span = entry.figures[figure.name], entry.spans.get(figure.name)
+        return holds_still(figure, old, span, noise=noise)
+
+    def _flipped_a_tie(self, claim: ClaimResult, figure: FigureResult, entry: Entry) -> bool:
+        """Whether a near-tie in one of its models went the other way, and nothing else changed."""
+        others = tuple(f"{n} " for n in claim.resources if n not in (figure.resources or [n]))
+        ties = {tie: winner for tie, winner in claim.ties.items() if not tie.startswith(others)}
+        return (
+            figure.jumps
+            and any(entry.ties.get(tie, winner) != winner for tie, winner in ties.items())
+            and not self.first_difference(claim, self.baseline.runs[entry.run])
+        )
+
+    def _loosened(self, claim: ClaimResult) -> Iterator[str]:
+        accepted, entries = self.baseline.checks.get(claim.id), self.baseline.entries(claim.id)
+        found = [f"{name}: this figure is gone" for name in self.lost(claim)]
+        found += ClaimChecks.of(claim, self.inputs).weaker_than(accepted) if accepted else []
+        before = entries[-1].verdict if entries else None
+        if found and claim.figures and before and before != claim.verdict:
+            yield f"the verdict went from {before} to {claim.verdict}"
+        yield from found

@@ -2,12 +2,15 @@
 
 import dataclasses
 import json
-from typing import Any
+from itertools import chain, count
+from typing import Any, TypeVar
 
 import pandas as pd
 from pydantic import BaseModel
 
 from .record import Asked, ClaimResult, Resource, SelfCheck
+
+T = TypeVar("T")
 
 
 class Evidence(BaseModel):
@@ -22,9 +25,27 @@ class Evidence(BaseModel):
         self.resources |= other.resources
         self.ties |= other.ties
         self.experiments |= other.experiments
-        # Two workers may run one experiment; a pass in one must not hide a failure in the other.
-        failed = {name: check for name, check in self.checks.items() if not check.ok}
-        self.checks |= other.checks | failed
+        for check in other.checks.values():
+            self.add_check(check)
+
+    def add_check(self, check: SelfCheck) -> None:
+        """Two workers may run one experiment; a pass in one must not hide the other's failure."""
+        both = (check, self.checks.get(check.name, check))
+        self.checks[check.name] = min(both, key=lambda one: (one.ok, not one.warning))
+
+    def add_for(self, claim: ClaimResult, own: "Evidence") -> None:
+        """Adds a claim's evidence. If another claim has other rows under a title, both are kept."""
+        claim.tables = [file_under(title, rows, self.tables) for title, rows in own.tables.items()]
+        claim.experiments = [
+            file_under(*pair, self.experiments) for pair in own.experiments.items()
+        ]
+        self.add(Evidence(checks=own.checks, resources=own.resources))
+
+
+def file_under(title: str, content: T, filed: dict[str, T]) -> str:
+    """Puts it under its title, or under "title (2)" if something else is there, and says which."""
+    titles = chain([title], (f"{title} ({number})" for number in count(2)))
+    return next(own for own in titles if filed.setdefault(own, content) == content)
 
 
 class Message(BaseModel):

@@ -1,20 +1,34 @@
-"""Loads expected/: the papers, the noise floors, and what must hold of each claim."""
+"""Loads expected/: the papers, and what must hold of each claim."""
 
+import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field, StrictBool
+from pydantic import AfterValidator, Field, StrictBool
 
-from ..datafiles import Count, Number, Table, Text, load, toml_files
-from ..errors import InputError
+from ..datafiles import Count, Table, Text, distinct, load, toml_files
+from ..errors import InputError, did_you_mean
 from .figures import AnyFigure
-from .record import InputRecord
+from .measured import ExpectedFigure
+from .noise import load_floors
+from .readings import MOST_COMBINATIONS, count_combinations
+from .record import InputRecord, PaperRecord
 
-CROSS_CHECKS_FILE = "cross-checks.toml"
+PAPERS_FILE, NOISE_FILE, CROSS_CHECKS_FILE = "papers.toml", "noise.toml", "cross-checks.toml"
+_SLUG = r"[a-z0-9]+(-[a-z0-9]+)*"
 
-Slug = Annotated[str, Field(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$")]
+
+def _is_a_slug(name: str) -> str:
+    if not re.fullmatch(_SLUG, name):
+        raise ValueError("should be lower-case letters and digits with hyphens, as in logit-gap")
+    return name
+
+
+Slug = Annotated[str, AfterValidator(_is_a_slug)]
 
 
 class Paper(Table):
@@ -22,23 +36,19 @@ class Paper(Table):
 
     prefix: Slug
     title: Text
-    findings: Count
+    findings: Count = 0
     topics: dict[Slug, Text] = Field(default_factory=dict)
 
 
-class NoiseFloor(Table):
-    floor: Number = Field(ge=0)
-    why: Text
-
-
 class ClaimTable(Table):
-    section: Text
+    section: Text = ""
     finding: Text
+    key: Annotated[tuple[Text, ...], AfterValidator(distinct)] = ()
     headline: StrictBool = False
     replicates: StrictBool = False
     superseded: Text | None = None
     note: Text | None = None
-    rests_on: tuple[Text, ...]
+    rests_on: tuple[Text, ...] = ()
     figures: dict[str, AnyFigure] = Field(min_length=1)
 
     def inputs_of(self, figure: str) -> tuple[str, ...]:
@@ -53,11 +63,42 @@ class Expectation:
     topic: str
     path: Path
     table: ClaimTable
-    assumed_inputs: frozenset[str]
+    inputs: Mapping[str, InputRecord]
 
     @property
     def slug(self) -> str:
         return self.id.rpartition(".")[2]
+
+    @property
+    def rests_on(self) -> list[str]:
+        names = (name for figure in self.table.figures for name in self.table.inputs_of(figure))
+        return list(dict.fromkeys(names))
+
+    @cached_property
+    def figures(self) -> dict[str, ExpectedFigure]:
+        return {name: self._figure(name) for name in self.table.figures}
+
+    def _figure(self, name: str) -> ExpectedFigure:
+        figure, rests_on = self.table.figures[name], self.table.inputs_of(name)
+        guesses = [one for one in rests_on if self.inputs[one].source == "assumed"]
+        supplied = [one for one in rests_on if self.inputs[one].supplied]
+        return ExpectedFigure(
+            **dict(figure.target),
+            name=name,
+            label=figure.label or name.replace("_", " "),
+            key=name in self.table.key,
+            unit=figure.unit,
+            noise=figure.noise,
+            stepwise=figure.stepwise,
+            rests_on=list(rests_on),
+            assumed=[one for one in guesses if not self.inputs[one].readings],
+            listed=[one for one in guesses if self.inputs[one].readings],
+            supplied=supplied,
+            # What was written about our own inputs says nothing about someone else's.
+            fitted=None if figure.fitted in supplied else figure.fitted,
+            discrepancy=None if supplied else figure.discrepancy,
+            why=figure.why,
+        )
 
 
 @dataclass(frozen=True)
@@ -66,47 +107,91 @@ class Expectations:
     floors: dict[str, float]
     claims: dict[str, Expectation]
 
+    def paper_records(self) -> dict[str, PaperRecord]:
+        counts = Counter(claim.paper for claim in self.claims.values())
+        return {
+            name: PaperRecord(
+                title=paper.title,
+                findings=max(paper.findings, counts[name]),
+                claims_in_suite=counts[name],
+            )
+            for name, paper in self.papers.items()
+        }
 
-def load_expectations(folder: Path, inputs: Mapping[str, InputRecord]) -> Expectations:
-    papers_file, noise_file = folder / "papers.toml", folder / "noise.toml"
-    papers = load(dict[Slug, Paper], papers_file)
-    floors = {unit: noise.floor for unit, noise in load(dict[str, NoiseFloor], noise_file).items()}
-    if "logit" not in floors:
-        raise InputError(f"{noise_file}: logit: missing")
-    topics = {
-        folder / name / f"{topic}.toml": (name, f"{paper.prefix}.{topic}", heading)
-        for name, paper in papers.items()
-        for topic, heading in paper.topics.items()
-    }
-    for path in toml_files(folder):
-        if path not in (papers_file, noise_file, folder / CROSS_CHECKS_FILE, *topics):
-            raise InputError(f"{path}: not among the topics in {papers_file}")
 
-    assumed = frozenset(name for name, record in inputs.items() if record.source == "assumed")
+@dataclass(frozen=True)
+class _Topic:
+    paper: str
+    prefix: str
+    heading: str
+
+
+def load_expectations(
+    folder: Path, inputs: Mapping[str, InputRecord], title: str = "Findings"
+) -> Expectations:
+    """Without a papers.toml there is one paper, `title`, and each file is a topic of it."""
+    floors = load_floors(folder / NOISE_FILE)
+    others = [folder / name for name in (PAPERS_FILE, NOISE_FILE, CROSS_CHECKS_FILE)]
+    files = [path for path in toml_files(folder) if path not in others]
+    if (folder / PAPERS_FILE).exists():
+        papers = load(dict[Slug, Paper], folder / PAPERS_FILE)
+        topics = _listed_topics(folder, papers, files)
+    else:
+        papers = {"paper": Paper(prefix="paper", title=title)}
+        topics = {path: _topic_of(path, folder) for path in files}
+
     claims: dict[str, Expectation] = {}
-    for path, (paper, prefix, heading) in topics.items():
+    for path, topic in topics.items():
         for slug, table in load(dict[Slug, ClaimTable], path, {"floors": floors}).items():
-            claim = Expectation(f"{prefix}.{slug}", paper, heading, path, table, assumed)
-            if claim.id in claims:
-                raise InputError(f"{path}: {slug}: duplicate id, also in {claims[claim.id].path}")
-            _check_references(claim, inputs)
-            claims[claim.id] = claim
+            claim_id = f"{topic.prefix}.{slug}"
+            if claim_id in claims:
+                raise InputError(f"{path}: {slug}: duplicate id, also in {claims[claim_id].path}")
+            claims[claim_id] = Expectation(
+                claim_id, topic.paper, topic.heading, path, table, inputs
+            )
+            _check_references(claims[claim_id])
     return Expectations(papers, floors, claims)
 
 
-def _check_references(claim: Expectation, inputs: Mapping[str, InputRecord]) -> None:
+def _listed_topics(folder: Path, papers: dict[str, Paper], files: list[Path]) -> dict[Path, _Topic]:
+    topics = {
+        folder / name / f"{topic}.toml": _Topic(name, f"{paper.prefix}.{topic}", heading)
+        for name, paper in papers.items()
+        for topic, heading in paper.topics.items()
+    }
+    for path in files:
+        if path not in topics:
+            raise InputError(f"{path}: not among the topics in {folder / PAPERS_FILE}")
+    return topics
+
+
+def _topic_of(path: Path, folder: Path) -> _Topic:
+    """The claims in expected/ioi/task.toml have ids that start with ioi.task."""
+    parts = path.relative_to(folder).with_suffix("").parts
+    if not all(re.fullmatch(_SLUG, part) for part in parts):
+        raise InputError(f"{path}: its name is part of each claim's id, so write it as in my-topic")
+    return _Topic("paper", ".".join(parts), parts[-1].replace("-", " ").capitalize())
+
+
+def _check_references(claim: Expectation) -> None:
     def refuse(key: str, problem: str) -> InputError:
         return InputError(f"{claim.path}: {claim.slug}.{key}: {problem}")
 
-    figures = {f"figures.{name}.": figure for name, figure in claim.table.figures.items()}
-    for key, owner in {"": claim.table, **figures}.items():
+    table = claim.table
+    figures = {f"figures.{name}.": figure for name, figure in table.figures.items()}
+    for key, owner in {"": table, **figures}.items():
         for name in owner.rests_on or ():
-            if name not in inputs:
-                raise refuse(f"{key}rests_on", f'fixtures/ has no input "{name}"')
-    for name, figure in claim.table.figures.items():
-        rests_on = claim.table.inputs_of(name)
-        if figure.fitted and figure.fitted not in rests_on:
+            if name not in claim.inputs:
+                hint = did_you_mean(name, claim.inputs)
+                raise refuse(f"{key}rests_on", f'fixtures/ has no input "{name}"{hint}')
+    for name in table.key:
+        if name not in table.figures:
+            raise refuse("key", f'there is no figure "{name}"{did_you_mean(name, table.figures)}')
+    if count_combinations(claim.rests_on, claim.inputs) > MOST_COMBINATIONS:
+        raise refuse("rests_on", f"its inputs have over {MOST_COMBINATIONS} combined readings")
+    for name, figure in claim.figures.items():
+        if figure.fitted and figure.fitted not in figure.rests_on:
             raise refuse(f"figures.{name}.fitted", "should name an input that the figure rests on")
-        if figure.discrepancy and claim.assumed_inputs.intersection(rests_on):
+        if figure.discrepancy and figure.assumed:
             problem = "a figure on assumed inputs can't be contradicted; use the claim's `note`"
             raise refuse(f"figures.{name}.discrepancy", problem)

@@ -1,34 +1,57 @@
-"""From a claim's measurements to its verdict, figure by figure."""
+"""From a claim's measurements to its verdict, and to whether its finding stands."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
-from ..errors import InputError
+from ..errors import InputError, shortened
 from .expectations import Expectation
-from .figures import WHOLE_UNITS
-from .record import ClaimResult, Comparison, FigureResult, Outcome, Trial, Verdict, VersionResult
+from .measured import FigureResult, ReadingResult, Trial, VersionResult
+from .pinning import suggested_figures
+from .readings import Reading
+from .record import ClaimResult, Missing, Verdict
 from .wording import describe
 
 Figures = Mapping[str, object]
 
 
-def judge(
-    claim: Expectation, measured: Figures, alternatives: Mapping[str, Figures] | None = None
-) -> ClaimResult:
-    """`alternatives` holds figures under other readings of the method. They change no verdict."""
+@dataclass(frozen=True)
+class Circumstances:
+    """What bears on a claim's figures. `resources` has those that each was measured on."""
+
+    missing: Sequence[Missing] = ()
+    readings: Sequence[ReadingResult] = ()
+    explanations: Mapping[str, Figures] = field(default_factory=dict)
+    resources: Mapping[str, list[str]] = field(default_factory=dict)
+
+
+def judge(claim: Expectation, measured: Figures, given: Circumstances | None = None) -> ClaimResult:
+    """The baseline and the pytest outcome are left to `outcome.conclude`."""
+    given = given or Circumstances()
     try:
-        result = _verdict(claim, _compare_all(claim, measured))
-        for reading, values in (alternatives or {}).items():
-            figures = _compare(claim, values)
-            result.alternatives[reading] = Trial(held=all(f.ok for f in figures), figures=figures)
+        figures = _compare(claim, measured, whole=not given.missing)
+        others = {name: _compare(claim, own) for name, own in given.explanations.items()}
     except InputError as error:
         return errored(claim, str(error))
+    for figure in figures:
+        figure.resources = given.resources.get(figure.name, [])
+    _excuse_by_readings(figures, given.readings)
+
+    verdict = _verdict(figures, given.missing)
+    untried = [reading for reading in given.readings if reading.excuses and reading.problem]
+    if verdict == "contradicted" and untried:  # it may be the one that gives the paper's figures
+        return errored(claim, f"Under the reading {untried[0].label}: {untried[0].problem}")
+    result = _result(claim, verdict, _reason(figures, given), figures)
+    result.missing, result.readings = list(given.missing), list(given.readings)
+    result.stands = _stands(result)
+    for name, own in others.items():
+        result.alternatives[name] = Trial(held=all(figure.ok for figure in own), figures=own)
     return result
 
 
 def judge_replication(claim: Expectation, measured: Figures, release: str) -> ClaimResult:
     """On another SAE release only directions can carry over, and the paper gets no verdict."""
     try:
-        figures = [f for f in _compare_all(claim, measured) if f.direction_held is not None]
+        figures = [f for f in _compare(claim, measured, whole=True) if f.direction_held is not None]
     except InputError as error:
         return errored(claim, str(error))
     if not figures:
@@ -37,125 +60,138 @@ def judge_replication(claim: Expectation, measured: Figures, release: str) -> Cl
     held = all(figure.ok for figure in figures)
     lines = [f"Replicated on {release} instead, where it {'held' if held else 'did not hold'}."]
     lines += [describe(figure) for figure in figures if not figure.ok]
-    result = _result(claim, "not_run", "passed" if held else "xfailed", "\n".join(lines), [])
+    result = not_run(claim, "\n".join(lines))
     result.replication = Trial(held=held, figures=figures)
     return result
 
 
 def judge_version(claim: Expectation, measured: Figures, label: str) -> VersionResult:
-    """Under a variation only the direction is held to the paper, and the values are kept."""
+    """Under a variation only the key figures are held to the paper, and the values are kept."""
     try:
-        figures = _compare_all(claim, measured)
+        figures = _compare(claim, measured)
     except InputError as error:
         return VersionResult(label=label, problem=str(error))
+    if claim.table.key:
+        failing = [figure.name for figure in figures if figure.key and not figure.asserted]
+    else:
+        failing = [figure.name for figure in figures if figure.points_as_printed is False]
     return VersionResult(
-        label=label,
-        values={figure.name: figure.measured for figure in figures},
-        reversed=[figure.name for figure in figures if figure.points_as_printed is False],
+        label=label, values={f.name: f.measured for f in figures}, reversed=failing
     )
 
 
+def judge_reading(
+    claim: Expectation, reading: Reading, measured: Figures, problem: str | None = None
+) -> ReadingResult:
+    found = VersionResult(label=reading.label, problem=problem)
+    found = found if problem else judge_version(claim, measured, reading.label)
+    figures = [] if found.problem else _compare(claim, measured)
+    return ReadingResult(
+        **dict(found),
+        inputs=list(reading.changes),
+        adopt=reading.adopt,
+        excuses=reading.excuses,
+        differs=[figure.name for figure in figures if not figure.ok],
+    )
+
+
+def not_run(claim: Expectation, reason: str) -> ClaimResult:
+    return _result(claim, "not_run", reason, [])
+
+
+def errored(claim: Expectation, reason: str) -> ClaimResult:
+    return _result(claim, "error", reason, [])
+
+
+def _compare(claim: Expectation, measured: Figures, *, whole: bool = False) -> list[FigureResult]:
+    declared = claim.table.figures
+    if whole and (lacking := [name for name in declared if name not in measured]):
+        raise InputError(f"{', '.join(lacking)}: declared but not measured")
+    if new := {name: value for name, value in measured.items() if name not in declared}:
+        advice = f"To pin what was measured, add this under [{claim.slug}] in {claim.path.name}:"
+        lines = [f"{', '.join(new)}: measured but not declared", advice, *suggested_figures(new)]
+        raise InputError("\n".join(lines))
+    figures = []
+    for name in filter(measured.__contains__, declared):
+        try:
+            comparison = declared[name].compare(measured[name])
+        except (TypeError, ValueError) as error:
+            raise InputError(shortened(f"{name}: {error}")) from error
+        figures.append(FigureResult(**dict(claim.figures[name]) | dict(comparison)))
+    return figures
+
+
+def _excuse_by_readings(figures: list[FigureResult], readings: Sequence[ReadingResult]) -> None:
+    """One reading must give every figure that no other guess excuses, but known discrepancies."""
+    firm = [figure for figure in figures if not figure.assumed]
+    for group in (firm, [figure for figure in firm if not figure.discrepancy]):
+        for reading in readings:
+            held = reading.values.keys() - reading.differs
+            if reading.excuses and all(figure.name in held for figure in group):
+                for figure in group:
+                    figure.given_by = None if figure.ok else reading.label
+                return
+
+
+def _verdict(figures: list[FigureResult], missing: Sequence[Missing]) -> Verdict:
+    missed = [figure for figure in figures if not figure.ok]
+    if any(not figure.excused for figure in missed):
+        return "contradicted"
+    return "inconclusive" if missed else "not_run" if missing else "reproduced"
+
+
+def _stands(claim: ClaimResult) -> bool | None:
+    firm = [figure for figure in claim.key_figures if not figure.assumed]
+    if not all(figure.asserted for figure in firm):
+        names = {figure.name for figure in firm}
+        saving = (r.excuses and names <= r.values.keys() - r.reversed for r in claim.readings)
+        return None if any(saving) else False
+    if any(figure.key for figure in claim.unmeasured) or not claim.key_figures:
+        return None
+    return all(figure.asserted for figure in claim.key_figures) or None
+
+
 def _direction_only(figure: FigureResult) -> FigureResult:
-    changes: dict[str, object] = {"ok": figure.direction_held, "assumed": []}
+    changes: dict[str, object] = {"ok": figure.direction_held, "assumed": [], "listed": []}
     changes |= dict.fromkeys(["fitted", "discrepancy"])
     if figure.condition:
         changes |= dict.fromkeys(["published", "difference", "tolerance"])
     return figure.model_copy(update=changes)
 
 
-def _compare_all(claim: Expectation, measured: Figures) -> list[FigureResult]:
-    if missing := [name for name in claim.table.figures if name not in measured]:
-        raise InputError(f"{', '.join(missing)}: declared but not measured")
-    return _compare(claim, measured)
-
-
-def _compare(claim: Expectation, measured: Figures) -> list[FigureResult]:
-    declared = claim.table.figures
-    if strangers := [name for name in measured if name not in declared]:
-        raise InputError(f"{', '.join(strangers)}: measured but not declared")
-    figures = []
-    for name in filter(measured.__contains__, declared):
-        try:
-            figures.append(_figure_result(claim, name, declared[name].compare(measured[name])))
-        except (TypeError, ValueError) as error:
-            raise InputError(f"{name}: {error}") from error
-    return figures
-
-
-def _verdict(claim: Expectation, figures: list[FigureResult]) -> ClaimResult:
-    missed = [figure for figure in figures if not figure.ok]
-    contradicted = [figure for figure in missed if not figure.assumed]
+def _reason(figures: list[FigureResult], given: Circumstances) -> str | None:
     mended = [figure for figure in figures if figure.ok and figure.discrepancy]
-
-    verdict: Verdict = (
-        "contradicted" if contradicted else "inconclusive" if missed else "reproduced"
-    )
-    outcome: Outcome = "xfailed" if missed else "passed"
-    if mended or any(not figure.discrepancy for figure in contradicted):
-        outcome = "failed"
-
+    missed = sorted((figure for figure in figures if not figure.ok), key=lambda f: f.excused)
     lines = [f"{describe(f)}; it holds now, so remove its recorded discrepancy" for f in mended]
-    lines += [describe(figure) for figure in contradicted]
-    lines += _excuses([figure for figure in missed if figure.assumed], figures)
-    return _result(claim, verdict, outcome, "\n".join(lines) or None, figures)
+    lines += map(describe, missed)
+    if assumed := dict.fromkeys(name for figure in missed for name in figure.assumed):
+        lines += [f"Assumed, and so perhaps not the paper's: {', '.join(assumed)}."]
+        lines += _direction(figures)
+    for reading in given.readings:
+        if any(figure.given_by == reading.label for figure in missed):
+            lines += [
+                f"It holds under the reading {reading.label}. To adopt that, {reading.adopt}."
+            ]
+    if any(figure.listed and not figure.excused for figure in missed):
+        lines += ["No declared reading gives the paper's figures."]
+    lines += dict.fromkeys(absent.reason for absent in given.missing)
+    return "\n".join(lines) or None
 
 
-def not_run(claim: Expectation, reason: str, *, required: bool) -> ClaimResult:
-    return _result(claim, "not_run", "failed" if required else "skipped", reason, [])
-
-
-def errored(claim: Expectation, reason: str) -> ClaimResult:
-    return _result(claim, "error", "failed", reason, [])
-
-
-def _figure_result(claim: Expectation, name: str, comparison: Comparison) -> FigureResult:
-    figure = claim.table.figures[name]
-    rests_on = claim.table.inputs_of(name)
-    return FigureResult(
-        **dict(comparison),
-        name=name,
-        label=figure.label or name.replace("_", " "),
-        noise=figure.noise,
-        stepwise=figure.unit in (None, *WHOLE_UNITS),
-        rests_on=list(rests_on),
-        assumed=[name for name in rests_on if name in claim.assumed_inputs],
-        fitted=figure.fitted,
-        why=figure.why,
-        discrepancy=figure.discrepancy,
-    )
-
-
-def _excuses(excused: Sequence[FigureResult], figures: Sequence[FigureResult]) -> list[str]:
-    if not excused:
-        return []
-    assumed = ", ".join(dict.fromkeys(name for figure in excused for name in figure.assumed))
-    directions = [f.direction_held for f in figures if f.direction_held is not None]
-    if not directions:
-        direction = "The claim states no sign, order or set that could hold apart from the values."
-    else:
-        direction = (
-            f"The direction (signs, order, sets) {'held' if all(directions) else 'did not hold'}."
-        )
-    return [
-        *map(describe, excused),
-        f"Assumed, and so perhaps not the paper's: {assumed}.",
-        direction,
-    ]
+def _direction(figures: list[FigureResult]) -> list[str]:
+    held = [figure.direction_held for figure in figures if figure.direction_held is not None]
+    said = f"The direction (signs, order, sets) {'held' if all(held) else 'did not hold'}."
+    return [said] if held else []
 
 
 def _result(
-    claim: Expectation,
-    verdict: Verdict,
-    outcome: Outcome,
-    reason: str | None,
-    figures: list[FigureResult],
+    claim: Expectation, verdict: Verdict, reason: str | None, figures: list[FigureResult]
 ) -> ClaimResult:
-    table = claim.table
-    rests_on = dict.fromkeys(name for figure in table.figures for name in table.inputs_of(figure))
+    table, measured = claim.table, {figure.name for figure in figures}
     return ClaimResult(
         id=claim.id,
         verdict=verdict,
-        outcome=outcome,
+        outcome="failed",
         reason=reason,
         paper=claim.paper,
         topic=claim.topic,
@@ -164,6 +200,7 @@ def _result(
         headline=table.headline,
         superseded=table.superseded,
         note=table.note,
-        rests_on=list(rests_on),
+        rests_on=claim.rests_on,
         figures=figures,
+        unmeasured=[figure for name, figure in claim.figures.items() if name not in measured],
     )

@@ -1,14 +1,17 @@
 """The run record, results.json: the only source of every report."""
 
-import math
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, Self, get_args
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
+from ..datafiles import reject_repeats
 from ..fingerprints import Stage
+from .measured import ExpectedFigure, FigureResult, Move, ReadingResult, Trial, VersionResult
 from .storage import read_stored
 
+LARGEST_RECORD = 200_000_000  # bytes
 FORMAT = 1
 
 Verdict = Literal["reproduced", "inconclusive", "contradicted", "not_run", "error"]
@@ -18,75 +21,7 @@ Provenance = Literal["printed", "recovered", "assumed"]
 VariationKind = Literal["choice", "resample", "assumed", "placebo"]
 ChartKind = Literal["lines", "dots", "heat"]
 Rows = list[dict[str, Any]]
-Measured = int | float | str | list[str] | list[float] | dict[str, float | None] | None
-
-
-class Comparison(BaseModel):
-    """A measurement beside what was expected of it. Numbers are in the printed unit."""
-
-    published: str | None = None
-    condition: str | None = None
-    measured: Measured
-    percent: bool = False
-    interval: tuple[int, int] | None = None
-    difference: float | None = None
-    tolerance: float | None = None
-    ok: bool
-    direction_held: bool | None = None
-
-    @property
-    def published_number(self) -> float | None:
-        if isinstance(self.measured, int | float) and self.difference is not None:
-            return round(self.measured - self.difference, 10)
-        return None
-
-    @property
-    def points_as_printed(self) -> bool | None:
-        """`direction_held`, or else whether a printed text or a printed sign holds."""
-        if self.direction_held is not None or self.published is None:
-            return self.direction_held
-        if isinstance(self.measured, str):
-            return self.ok
-        if self.published[0] in "+-−–" and (target := self.published_number):
-            return isinstance(self.measured, int | float) and self.measured * target > 0
-        return False if self.measured is None else None
-
-    @property
-    def value(self) -> Measured:
-        """The measurement, with a percentage as a fraction."""
-        if self.percent and isinstance(self.measured, int | float):
-            return self.measured / 100
-        return self.measured
-
-
-class FigureResult(Comparison):
-    """`noise` is how far its `value` may move without drifting. A `stepwise` one can only jump."""
-
-    name: str
-    label: str
-    noise: float
-    stepwise: bool
-    rests_on: list[str]
-    assumed: list[str]
-    fitted: str | None
-    why: str | None
-    discrepancy: str | None
-
-
-class Trial(BaseModel):
-    """Figures that were measured in another way than the verdict's, and do not bear on it."""
-
-    held: bool
-    figures: list[FigureResult]
-
-
-class VersionResult(BaseModel):
-    """A claim under one version of a variation. `reversed` names figures whose direction fails."""
-
-    label: str
-    values: dict[str, Measured] = {}
-    reversed: list[str] = []
-    problem: str | None = None
+Absence = Literal["refused", "not_requested", "out_of_memory", "not_applicable"]
 
 
 class VariationResult(BaseModel):
@@ -109,13 +44,17 @@ class Point(BaseModel):
 
 
 class Chart(BaseModel):
-    """In a heat map, `series` is the row and `y` the value."""
+    """In a heat map, `series` is the row and `y` the value.
+
+    `marks` names figures whose published value is a place on the x axis, each with its label.
+    """
 
     title: str
     kind: ChartKind
     x: str
     y: str
     points: list[Point]
+    marks: dict[str, str] = {}
 
 
 class Asked(BaseModel):
@@ -140,32 +79,24 @@ class CrossCheck(BaseModel):
     agrees: bool
 
 
-class Move(BaseModel):
-    """A figure that is not what the baseline has."""
+class Missing(BaseModel):
+    """A model, SAE or corpus that a claim needs and did not get."""
 
-    label: str
-    old: Measured
-    new: Measured
-
-    @property
-    def size(self) -> float:
-        old, new = _numbers(self.old), _numbers(self.new)
-        if not old or len(old) != len(new):
-            return math.inf
-        return max(abs(one - other) for one, other in zip(old, new, strict=True))
-
-
-def _numbers(value: Measured) -> list[float]:
-    parts = (
-        value.values() if isinstance(value, dict) else value if isinstance(value, list) else [value]
-    )
-    return [part for part in parts if isinstance(part, int | float)]
+    resource: str
+    kind: Absence
+    reason: str
 
 
 class ClaimResult(BaseModel):
-    """`moved` beside an `unchanged` baseline means that one of `ties` went the other way."""
+    """`stands` is about the key figures, and `verdict` about all of them.
+
+    `loosened` says which of its checks are gone or weaker than the baseline's, which is drift too.
+    `moved` beside an `unchanged` baseline means that one of `ties` went the other way.
+    """
 
     id: str
+    stands: bool | None = None
+    answer: str = ""
     verdict: Verdict
     outcome: Outcome
     baseline: Literal["unchanged", "drifted", "none"] = "none"
@@ -179,18 +110,49 @@ class ClaimResult(BaseModel):
     note: str | None
     rests_on: list[str]
     figures: list[FigureResult]
+    unmeasured: list[ExpectedFigure] = []
+    missing: list[Missing] = []
+    readings: list[ReadingResult] = []
     alternatives: dict[str, Trial] = {}
     replication: Trial | None = None
     exhibits: dict[str, Rows] = {}
     charts: list[Chart] = []
     variations: list[VariationResult] = []
     moved: list[Move] = []
+    loosened: list[str] = []
+    unguarded: list[str] = []
     ties: dict[str, int] = {}
     needs: list[str] = []
     resources: list[str] = []
     experiments: list[str] = []
     tables: list[str] = []
     rerun: str = ""
+
+    @property
+    def declared(self) -> list[ExpectedFigure]:
+        return [*self.figures, *self.unmeasured]
+
+    @property
+    def key_figures(self) -> list[FigureResult]:
+        return [figure for figure in self.figures if figure.key]
+
+    @property
+    def partly_run(self) -> bool:
+        return bool(self.figures and (self.missing or self.unmeasured))
+
+    @property
+    def is_news(self) -> bool:
+        """Whether the run found out anything about it, other than that it could not be run."""
+        return bool(self.figures or self.replication or self.loosened) or self.verdict == "error"
+
+    @property
+    def open_inputs(self) -> list[str]:
+        """The guesses that keep its mismatches from counting against the paper."""
+        missed = [figure for figure in self.figures if not figure.ok]
+        readings = {figure.given_by for figure in missed}
+        names = [name for figure in missed for name in figure.assumed]
+        names += [name for one in self.readings if one.label in readings for name in one.inputs]
+        return list(dict.fromkeys(names))
 
 
 class SelfCheck(BaseModel):
@@ -237,9 +199,14 @@ class Environment(BaseModel):
 
 
 class InputRecord(BaseModel):
+    """`supplied` says whose value it is, if it came from --inputs."""
+
     source: Provenance
     about: str
     value: dict[str, Any]
+    readings: dict[str, list[Any]] = {}
+    file: str | None = None
+    supplied: Literal["user", "author"] | None = None
 
 
 class PaperRecord(BaseModel):
@@ -251,21 +218,29 @@ class PaperRecord(BaseModel):
 class RunRecord(BaseModel):
     """`partial`: some claims were not selected. `incomplete`: the run was cut short.
 
-    `accept` is the command that makes its figures the baseline.
+    `accept` is the command that makes its figures the baseline. `judged` is when its stored
+    measurements were last held to expected/, if that was not in the run itself.
     """
 
     status: Literal["complete", "partial", "incomplete"]
     started: str
     accept: str
+    judged: str | None = None
 
 
 class Diagnosis(BaseModel):
+    """`ways_back` says how to return to the commit of a resource that has a newer one."""
+
     first_differences: list[str]
     changes: list[str]
+    ways_back: list[str] = []
 
 
 class Record(BaseModel):
+    """`gone` names the claims that the baseline has and the suite does not."""
+
     format: int = FORMAT
+    title: str = "the Frequency Prior Series"  # the only suite whose records have no title
     run: RunRecord
     environment: Environment
     papers: dict[str, PaperRecord]
@@ -276,11 +251,35 @@ class Record(BaseModel):
     experiments: dict[str, Asked] = {}
     cross_checks: list[CrossCheck] = []
     diagnosis: Diagnosis | None = None
+    gone: list[str] = []
     baseline_updated: bool = False
+
+    @model_validator(mode="after")
+    def _has_what_its_claims_name(self) -> Self:
+        reject_repeats(claim.id for claim in self.claims)
+        for claim in self.claims:
+            reject_repeats(figure.name for figure in claim.declared)
+            inputs = [name for figure in claim.declared for name in figure.rests_on]
+            resources = [name for figure in claim.figures for name in figure.resources]
+            references: dict[str, tuple[list[str], Mapping[str, object]]] = {
+                "paper": ([claim.paper], self.papers),
+                "input": (claim.rests_on + inputs, self.inputs),
+                "resource": (claim.resources + resources, self.environment.resources),
+                "table": (claim.tables, self.tables),
+                "experiment": (claim.experiments, self.experiments),
+            }
+            for kind, (names, known) in references.items():
+                if lacking := [name for name in names if name not in known]:
+                    raise ValueError(f"{claim.id} names the {kind} {lacking[0]}, which is missing")
+        return self
 
     @property
     def measured(self) -> list[ClaimResult]:
         return [claim for claim in self.claims if claim.figures]
+
+    @property
+    def has_measurements(self) -> bool:
+        return any(claim.figures or claim.replication for claim in self.claims)
 
     @property
     def drifted(self) -> list[ClaimResult]:
@@ -296,12 +295,16 @@ class Record(BaseModel):
         ]
         if failed := sum(claim.outcome == "failed" for claim in self.claims):
             problems.append(f"{failed} of {len(self.claims)} claims failed.")
-        if not any(claim.figures or claim.replication for claim in self.claims):
+        if self.gone and not self.baseline_updated:
+            problems.append(f"Gone from the suite since the baseline: {', '.join(self.gone)}.")
+        if not self.has_measurements:
             problems.append("Nothing was measured.")
         if self.run.status == "incomplete":
-            problems.append("This run is incomplete: it was interrupted, or a worker crashed.")
+            problems.append(
+                "This run is incomplete: it was interrupted or killed, or a worker crashed."
+            )
         return problems
 
 
 def read_record(path: Path) -> Record:
-    return read_stored(Record, path)
+    return read_stored(Record, path, LARGEST_RECORD)

@@ -10,11 +10,11 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from ..datafiles import Count, Table, Text, load, validate
+from ..datafiles import Count, Table, Text, load
 from ..errors import InputError
 from ..inference.conventions import Conventions
 from .expectations import Expectation, Slug
-from .inputs import InputSet
+from .inputs import InputSet, checked
 from .record import ClaimResult, VariationKind
 
 CONVENTIONS = "conventions"
@@ -52,6 +52,8 @@ class VariationTable(Table):
 
 @dataclass(frozen=True)
 class Variant:
+    """Other inputs or conventions, under which a claim's test runs again."""
+
     label: str
     changed: frozenset[str]
     inputs: InputSet
@@ -101,7 +103,7 @@ def load_variations(path: Path, inputs: InputSet, claim_ids: Sequence[str]) -> l
             sizes = [(len(pool), draw.count) for pool, draw in zip(pools, table.draw, strict=True)]
             possible = math.prod(math.comb(*size) for size in sizes)
             changes = dict(_drawn(table, pools, picks) for picks in _picks(sizes, possible, table))
-        versions = [_version(label, own, inputs, path, name) for label, own in changes.items()]
+        versions = [_variant(label, own, inputs, path, name) for label, own in changes.items()]
         variations.append(Variation(name, table, tuple(versions), possible))
     return variations
 
@@ -146,21 +148,8 @@ def _drawn(
     return "; ".join(labels), changes
 
 
-def _version(label: str, changes: Changes, inputs: InputSet, path: Path, owner: str) -> Variant:
-    """Each changed input is checked on its own: a drawn list need not hold what others name."""
-    fields = {field.alias: name for name, field in type(inputs).model_fields.items()}
-    replaced, conventions = {}, Conventions()
-    for name, keys in changes.items():
-        place = f"{owner}: {label}: {name}"
-        if name == CONVENTIONS:
-            conventions = _checked(Conventions, keys, path, place)
-        elif name in fields:
-            usual = getattr(inputs, fields[name])
-            replaced[fields[name]] = _checked(type(usual), usual.model_dump() | keys, path, place)
-        else:
-            raise InputError(f"{path}: {place}: fixtures/ has no such input")
-    return Variant(label, frozenset(changes), inputs.model_copy(update=replaced), conventions)
-
-
-def _checked(schema: Any, data: Mapping[str, Any], path: Path, place: str) -> Any:
-    return validate(dict[str, schema], {place: data}, lambda _: path)[place]
+def _variant(label: str, changes: Changes, inputs: InputSet, path: Path, owner: str) -> Variant:
+    place = f"{owner}: {label}: "
+    conventions = checked(Conventions, changes.get(CONVENTIONS, {}), path, place + CONVENTIONS)
+    values = {name: keys for name, keys in changes.items() if name != CONVENTIONS}
+    return Variant(label, frozenset(changes), inputs.changed(values, path, place), conventions)

@@ -1,9 +1,10 @@
 """Figures in words, the same in a failure message and in the report."""
 
 import json
+from collections.abc import Sequence
 from decimal import Decimal
 
-from .record import FigureResult, Measured, Move
+from .measured import FigureResult, Measured, Move, Target
 
 MOVE_DIGITS = 6
 
@@ -48,7 +49,7 @@ def show_difference(figure: FigureResult) -> str:
     return sign + show_number(figure.difference, 3) + _suffix(figure)
 
 
-def show_tolerance(figure: FigureResult) -> str:
+def show_tolerance(figure: Target) -> str:
     if figure.tolerance:
         return show_number(figure.tolerance) + _suffix(figure)
     return "exact" if figure.published is not None else ""
@@ -65,6 +66,24 @@ def describe(figure: FigureResult) -> str:
     return f"{figure.label}: {', '.join(parts)}"
 
 
+def show_expected(figure: Target) -> str:
+    if figure.published is not None and figure.condition:
+        return f"{figure.published} ({figure.condition})"
+    return figure.published or figure.condition or ""
+
+
+def against_the_paper(figure: FigureResult, *, as_key: bool = False) -> str:
+    """Of a key figure with bounds, only the bounds are asserted."""
+    bounds_alone = as_key and figure.tolerance is not None and figure.condition
+    expected = figure.condition if bounds_alone else figure.published or figure.condition
+    return f"{figure.label} (paper: {expected}; measured: {show_measured(figure)})"
+
+
+def listing(parts: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
 def describe_move(move: Move) -> str:
     old, new = (show_value(value, MOVE_DIGITS) for value in (move.old, move.new))
     return f"{move.label}: measured {new}, baseline {old}"
@@ -74,5 +93,5 @@ def claims(count: int) -> str:
     return f"{count} claim{'s' * (count != 1)}"
 
 
-def _suffix(figure: FigureResult) -> str:
+def _suffix(figure: Target) -> str:
     return "%" if figure.percent else ""

@@ -1,0 +1,33 @@
+"""A fixture for each model that a suite declares, and for its SAEs and its corpus."""
+
+from types import ModuleType
+
+import pytest
+
+from ..errors import InputError
+from ..resources.spec import CORPUS, SAE, Resources
+from .claim import Claim
+from .collection import fixture_name
+from .handles import ResourceHandle, Saes
+
+TAKEN = ("claim", "inputs", "noise_floors", "request", SAE, CORPUS)
+
+
+def resource_fixtures(resources: Resources) -> ModuleType:
+    for name in resources.models:
+        if name in TAKEN or not fixture_name(name).isidentifier():
+            raise InputError(
+                f"models.{name}: this can't be a fixture's name; write it as in my-gpt2"
+            )
+    plugin = ModuleType("resource_fixtures")
+    for name in resources.names:
+        setattr(plugin, fixture_name(name), _fixture(name))
+    return plugin
+
+
+def _fixture(name: str) -> object:
+    def resource(claim: Claim) -> ResourceHandle | Saes:
+        """Declared by the suite. A claim that uses it is marked as needing it."""
+        return claim.saes() if name == SAE else claim.bench(name)
+
+    return pytest.fixture(resource, name=fixture_name(name))

@@ -1,0 +1,108 @@
+"""A claim's checks as the baseline keeps them, and how they have been weakened since."""
+
+from collections.abc import Iterator, Mapping
+from typing import Self, get_args
+
+from pydantic import BaseModel, ConfigDict
+
+from ..datafiles import as_toml
+from .measured import ExpectedFigure
+from .record import ClaimResult, InputRecord, Provenance
+
+_FIRMEST_FIRST = get_args(Provenance)
+_TIGHTER = {"above": 1, "at_least": 1, "below": -1, "at_most": -1}  # which way a bound tightens
+
+
+class Strict(BaseModel):
+    """An unknown key would be lost when the file is next written."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class FigureCheck(Strict):
+    """`tolerance` is a fraction where the paper prints a percentage."""
+
+    rule: dict[str, float | str]
+    tolerance: float | None = None
+    noise: float
+    stepwise: bool = False
+    key: bool = False
+    fitted: bool = False
+    discrepancy: bool = False
+    guesses: list[str] = []
+
+    @classmethod
+    def of(cls, figure: ExpectedFigure) -> Self:
+        tolerance = figure.tolerance and float(f"{figure.tolerance / 100**figure.percent:.9g}")
+        return cls(
+            rule=figure.rule,
+            tolerance=tolerance,
+            noise=figure.noise,
+            stepwise=figure.stepwise,
+            key=figure.key,
+            fitted=bool(figure.fitted),
+            discrepancy=bool(figure.discrepancy),
+            guesses=sorted(figure.assumed),
+        )
+
+    def weaker_than(self, old: "FigureCheck") -> Iterator[str]:
+        for key, before in old.rule.items() if self.rule else ():
+            if key not in self.rule:
+                yield f"its check `{key} = {as_toml(before)}` is gone"
+            elif not _as_tight(key, before, self.rule[key]):
+                yield f"`{key}` went from {as_toml(before)} to {as_toml(self.rule[key])}"
+        # Records without rules allow 0.5 of the last digit, and not the 0.55 of double rounding.
+        accepted = (old.tolerance or 0) * (1 if old.rule else 1.100001)
+        if self.tolerance and old.tolerance is not None and self.tolerance > accepted:
+            yield f"its tolerance went from {old.tolerance:g} to {self.tolerance:g}"
+        if self.noise > old.noise:
+            yield f"its noise floor went from {old.noise:g} to {self.noise:g}"
+        if guesses := [name for name in self.guesses if name not in old.guesses]:
+            yield f"a mismatch would now be excused by the guess {', '.join(guesses)}"
+        changes = {
+            "a near-tie could now excuse it": self.stepwise > old.stepwise and bool(old.rule),
+            "it is no longer a key figure": self.key < old.key,
+            "it is no longer marked as fitted": self.fitted < old.fitted,
+            "it now has a recorded discrepancy": self.discrepancy > old.discrepancy,
+        }
+        yield from (text for text, happened in changes.items() if happened)
+
+
+class ClaimChecks(Strict):
+    figures: dict[str, FigureCheck]
+    inputs: dict[str, Provenance] = {}
+    readings: list[str] = []
+
+    @classmethod
+    def of(cls, claim: ClaimResult, inputs: Mapping[str, InputRecord]) -> Self:
+        """Whatever --inputs has changed is left out, as it is neither guarded nor accepted."""
+        own = {name: inputs[name] for name in sorted(claim.rests_on) if not inputs[name].supplied}
+        return cls(
+            figures={f.name: FigureCheck.of(f) for f in claim.declared if not f.supplied},
+            inputs={name: entry.source for name, entry in own.items()},
+            readings=sorted(
+                f"{name}.{key} = {as_toml(value)}"
+                for name, entry in own.items()
+                for key, values in entry.readings.items()
+                for value in values
+                if entry.source == "assumed" and value != entry.value[key]
+            ),
+        )
+
+    def weaker_than(self, old: "ClaimChecks") -> Iterator[str]:
+        for name, before in old.inputs.items():
+            now = self.inputs.get(name, before)
+            if _FIRMEST_FIRST.index(now) > _FIRMEST_FIRST.index(before):
+                yield f"the input {name} went from {before} to {now}"
+        for reading in self.readings:
+            if reading not in old.readings:
+                yield f"a mismatch could now be excused by the reading {reading}"
+        for name, check in self.figures.items():
+            if name in old.figures:
+                yield from (f"{name}: {text}" for text in check.weaker_than(old.figures[name]))
+
+
+def _as_tight(key: str, before: float | str, now: float | str) -> bool:
+    if key in _TIGHTER and not isinstance(before, str) and not isinstance(now, str):
+        return (now - before) * _TIGHTER[key] >= 0
+    return now == before

@@ -1,0 +1,158 @@
+"""The part of the record that is about single figures."""
+
+import math
+
+from pydantic import BaseModel
+
+Measured = int | float | str | list[str] | list[float] | dict[str, float | None] | None
+
+
+class Target(BaseModel):
+    """What a figure is held to. `tolerance` is in the printed unit.
+
+    `rule` says the same in a form that does not depend on how the numbers were typed.
+    """
+
+    published: str | None = None
+    condition: str | None = None
+    percent: bool = False
+    tolerance: float | None = None
+    rule: dict[str, float | str] = {}
+
+
+class Comparison(Target):
+    """A measurement beside what was expected of it. Numbers are in the printed unit."""
+
+    measured: Measured
+    interval: tuple[int, int] | None = None
+    difference: float | None = None
+    ok: bool
+    direction_held: bool | None = None
+
+    @property
+    def asserted(self) -> bool:
+        """Whether it holds as a key figure: by its bounds if it has any, else by its value."""
+        return self.ok if self.direction_held is None else self.direction_held
+
+    @property
+    def published_number(self) -> float | None:
+        if isinstance(self.measured, int | float) and self.difference is not None:
+            return round(self.measured - self.difference, 10)
+        return None
+
+    @property
+    def points_as_printed(self) -> bool | None:
+        """`direction_held`, or else whether a printed text or a printed sign holds."""
+        if self.direction_held is not None or self.published is None:
+            return self.direction_held
+        if isinstance(self.measured, str):
+            return self.ok
+        if self.published[0] in "+-−–" and (target := self.published_number):
+            return isinstance(self.measured, int | float) and self.measured * target > 0
+        return False if self.measured is None else None
+
+    @property
+    def value(self) -> Measured:
+        """The measurement, with a percentage as a fraction."""
+        if self.percent and isinstance(self.measured, int | float):
+            return self.measured / 100
+        return self.measured
+
+
+class ExpectedFigure(Target):
+    """`noise` is how far it may move without drifting. A `stepwise` one can only jump.
+
+    Of the inputs that it `rests_on`, `assumed` has the guesses that excuse a mismatch, `listed`
+    those whose readings are all tried, and `supplied` those that came from --inputs.
+    """
+
+    name: str
+    label: str
+    key: bool = False
+    unit: str | None = None
+    noise: float
+    stepwise: bool
+    rests_on: list[str]
+    assumed: list[str]
+    listed: list[str] = []
+    supplied: list[str] = []
+    fitted: str | None
+    why: str | None
+    discrepancy: str | None
+
+
+class FigureResult(Comparison, ExpectedFigure):
+    """`given_by` is another reading under which it holds, if it does not hold as measured."""
+
+    resources: list[str] = []
+    given_by: str | None = None
+
+    @property
+    def excused(self) -> bool:
+        """Whether a mismatch may be our fault, and not the paper's."""
+        return bool(self.assumed or self.given_by)
+
+    @property
+    def jumps(self) -> bool:
+        """`stepwise`, but for the older records that say so of every number without a unit."""
+        texts = isinstance(self.measured, list) and all(isinstance(v, str) for v in self.measured)
+        return self.stepwise and bool(self.rule or texts or isinstance(self.measured, int | str))
+
+
+class Trial(BaseModel):
+    """Figures that were measured in another way than the verdict's, and do not bear on it."""
+
+    held: bool
+    figures: list[FigureResult]
+
+
+class VersionResult(BaseModel):
+    """A claim's figures on other inputs. `reversed` names the key figures that fail there."""
+
+    label: str
+    values: dict[str, Measured] = {}
+    reversed: list[str] = []
+    problem: str | None = None
+
+
+class ReadingResult(VersionResult):
+    """A claim under other readings of its `inputs`. `differs` names every figure that fails.
+
+    It `excuses` a mismatch only while those inputs are assumed. `adopt` says how to switch to it.
+    """
+
+    inputs: list[str]
+    adopt: str
+    excuses: bool
+    differs: list[str] = []
+
+
+class Move(BaseModel):
+    """A figure that is not what the baseline has.
+
+    A `protected` entry is of the pinned weights, and a substitute's figure can't replace it.
+    """
+
+    label: str
+    old: Measured
+    new: Measured
+    protected: bool = False
+
+    @property
+    def several(self) -> bool:
+        """Whether it is the numbers behind an order or a trend, which may hold all the same."""
+        return isinstance(self.new, dict | list) and bool(_numbers(self.new))
+
+    @property
+    def size(self) -> float:
+        old, new = _numbers(self.old), _numbers(self.new)
+        if not old or len(old) != len(new):
+            return math.inf
+        return max(abs(one - other) for one, other in zip(old, new, strict=True))
+
+
+def _numbers(value: Measured) -> list[float]:
+    parts = (
+        value.values() if isinstance(value, dict) else value if isinstance(value, list) else [value]
+    )
+    return [part for part in parts if isinstance(part, int | float)]

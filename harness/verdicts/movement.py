@@ -1,0 +1,38 @@
+"""Whether a figure has moved by more than arithmetic alone could move it."""
+
+from .measured import FigureResult, Measured
+
+# Rounding in float32 grows with a figure's size, which a floor alone would not allow for.
+RELATIVE_NOISE = 1e-5
+# A small figure drifts by its own scale: no floor excuses a change of more than this share of it.
+LARGEST_SHARE = 0.1
+
+
+def holds_still(
+    figure: FigureResult, old: Measured, span: tuple[int, int] | None = None, *, noise: float
+) -> bool:
+    """`span` is the best and the worst that a rank could have been within noise."""
+    if span and figure.interval and _within(old, span) and _within(figure.value, figure.interval):
+        return figure.interval[0] <= span[1] and span[0] <= figure.interval[1]
+    # Near zero a figure with a unit may be nothing but noise, which is far below its floor.
+    return _close(old, figure.value, noise, least=noise * LARGEST_SHARE if figure.unit else 0)
+
+
+def _within(rank: Measured, span: tuple[int, int]) -> bool:
+    return isinstance(rank, int) and span[0] <= rank <= span[1]
+
+
+def _close(old: object, new: object, noise: float, least: float) -> bool:
+    match old, new:
+        case int() | float(), int() | float():
+            size = max(abs(old), abs(new))
+            allowed = max(min(noise, LARGEST_SHARE * size), least, RELATIVE_NOISE * size)
+            return abs(new - old) <= allowed if noise else old == new
+        case list(), list():
+            pairs = zip(old, new, strict=False)
+            return len(old) == len(new) and all(_close(a, b, noise, least) for a, b in pairs)
+        case dict(), dict():
+            return old.keys() == new.keys() and all(
+                _close(old[k], new[k], noise, least) for k in old
+            )
+    return old == new

@@ -1,0 +1,46 @@
+"""The TOML that would hold a figure to what was just measured."""
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from numbers import Integral
+
+from ..datafiles import as_toml, toml_key
+from .figure_base import finite, plain
+from .number_figure import Rank
+
+DIGITS = 3
+
+
+def suggested_figures(measured: Mapping[str, object]) -> list[str]:
+    lines = []
+    for name, value in measured.items():
+        try:
+            lines.append(f"figures.{toml_key(name)} = {as_toml(_table(plain(value)))}")
+        except (TypeError, ValueError) as error:
+            lines.append(f"# {toml_key(name)}: {' '.join(str(error).split())}")
+    return lines
+
+
+def _table(value: object) -> dict[str, object]:
+    match value:
+        case Rank():
+            return {"published": str(int(value.value)), "unit": "rank"}
+        case str():
+            return {"text": value}
+        case Mapping():
+            return {"order": [str(n) for n in sorted(value, key=lambda n: -finite(value[n]))]}
+        case set() | frozenset():
+            return {"set": sorted(str(plain(member)) for member in value)}
+        case Collection():
+            return _trend_or_set(value)
+        case Integral() if not isinstance(value, bool):
+            return {"published": str(value), "unit": "count"}
+    return {"published": f"{finite(value):#.{DIGITS}g}".removesuffix(".")}
+
+
+def _trend_or_set(values: Collection[object]) -> dict[str, object]:
+    with suppress(TypeError):
+        numbers = [finite(value) for value in values]
+        if len(set(numbers)) > 1 and sorted(numbers) in (numbers, numbers[::-1]):
+            return {"trend": "rising" if numbers[0] < numbers[-1] else "falling"}
+    return {"set": sorted({str(plain(value)) for value in values})}

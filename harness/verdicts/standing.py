@@ -1,0 +1,113 @@
+"""Whether a finding stands, as one of a few kinds and as one plain line, for every output."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from .measured import FigureResult
+from .record import ClaimResult
+from .wording import against_the_paper, listing
+
+Standing = Literal["stands", "stands_apart", "fails", "open", "not_run", "unjudged"]
+NAMES: dict[Standing, str] = {
+    "stands": "stands",
+    "stands_apart": "stands on a fit or a guess",
+    "fails": "does not stand",
+    "open": "open",
+    "not_run": "not run",
+    "unjudged": "not judged",
+}
+MEANINGS: dict[Standing, str] = {
+    "stands": "What the finding asserts holds, whether or not every digit matches.",
+    "stands_apart": "It holds, but on an input that we chose to fit it, or that we guessed.",
+    "fails": "What the finding asserts is not what we measured, and no guess of ours explains it.",
+    "open": "It fails on an input that we had to guess, so it may yet hold on the true one.",
+    "not_run": "A model, SAE or corpus that it needs was not to be had, or not asked for.",
+    "unjudged": "Something broke, or the claim names no key figure.",
+}
+MOST_NAMED = 3
+
+
+def standing(claim: ClaimResult) -> Standing:
+    if claim.stands:
+        return "stands_apart" if _fitted_to(claim) or _guessed_at(claim) else "stands"
+    if claim.stands is False:
+        return "fails"
+    if not all(figure.asserted for figure in claim.key_figures):
+        return "open"
+    not_measured = claim.verdict == "not_run" or any(figure.key for figure in claim.unmeasured)
+    return "not_run" if not_measured and claim.verdict != "error" else "unjudged"
+
+
+def answer(claim: ClaimResult) -> str:
+    """For example: "It stands, and every digit matches."."""
+    failing = [figure for figure in claim.key_figures if not figure.asserted]
+    match standing(claim):
+        case "stands" | "stands_apart":
+            return _stands(claim)
+        case "fails":
+            reasons = _against([figure for figure in failing if not figure.assumed], as_key=True)
+            return f"It does not stand, because of {reasons}."
+        case "open":
+            names = _names(n for figure in failing for n in figure.assumed or figure.listed)
+            which = "these inputs are" if names[1:] else "this input is"
+            return f"It is open until {which} known: {', '.join(names)}."
+        case "not_run":
+            return _not_run(claim)
+    if claim.verdict == "error":
+        return "It could not be judged, because something broke."
+    return f"It names no key figure, so there is only its verdict: {claim.verdict}."
+
+
+def _stands(claim: ClaimResult) -> str:
+    if missed := [figure for figure in claim.figures if not figure.ok]:
+        line = f"It stands, and these figures differ: {_against(missed, as_key=False)}."
+    else:
+        line = f"It stands, and every digit {'that was measured ' * claim.partly_run}matches."
+    if fitted := _fitted_to(claim):
+        return f"{line} That is no independent evidence: {listing(fitted)} was fitted to it."
+    if guessed := _guessed_at(claim):
+        whose = (
+            "the supplied value of" if all(_supplied(claim, n) for n in guessed) else "our guess at"
+        )
+        return f"{line} It rests on {whose} {listing(guessed)}."
+    return line
+
+
+def _not_run(claim: ClaimResult) -> str:
+    if claim.replication:
+        held = "held" if claim.replication.held else "did not hold"
+        return f"It was not run on the paper's SAEs. On another release its direction {held}."
+    absent = [one.resource for one in claim.missing if one.kind != "not_applicable"]
+    without = f", for want of {listing(absent)}" if absent else ""
+    if not claim.figures:
+        return f"It was not run{without}."
+    missed = [figure for figure in claim.figures if not figure.ok]
+    so_far = f"these figures differ: {_against(missed, as_key=False)}" if missed else "all holds"
+    return f"It was run only in part{without}. Of what was measured, {so_far}."
+
+
+def _against(figures: list[FigureResult], *, as_key: bool) -> str:
+    named = [against_the_paper(figure, as_key=as_key) for figure in figures[:MOST_NAMED]]
+    return listing(named + [f"{len(figures) - MOST_NAMED} more"] * (len(figures) > MOST_NAMED))
+
+
+def _fitted_to(claim: ClaimResult) -> list[str]:
+    """The inputs that were chosen to give the key figures, if every one of them was so used."""
+    inputs = [figure.fitted for figure in claim.key_figures]
+    return _names(filter(None, inputs)) if all(inputs) else []
+
+
+def _guessed_at(claim: ClaimResult) -> list[str]:
+    """A guess with listed readings counts only if the finding needs the one that is in use."""
+    names = [name for figure in claim.key_figures for name in figure.assumed]
+    turning = [r for r in claim.readings if r.excuses and (r.reversed or r.problem)]
+    fewest = min((len(reading.inputs) for reading in turning), default=0)
+    return _names(names + [name for r in turning if len(r.inputs) == fewest for name in r.inputs])
+
+
+def _supplied(claim: ClaimResult, name: str) -> bool:
+    return any(name in figure.supplied for figure in claim.figures)
+
+
+def _names(names: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(names))
