@@ -5,7 +5,6 @@ import threading
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from datetime import UTC, datetime
 
 import pytest
 
@@ -20,7 +19,7 @@ from ..verdicts.drift import Guard
 from ..verdicts.evidence import Evidence, Message
 from ..verdicts.judge import errored, not_run
 from ..verdicts.outcome import conclude, is_green, outcome
-from ..verdicts.record import ClaimResult, Record, RunRecord
+from ..verdicts.record import ClaimResult, Record, RunRecord, now
 from ..verdicts.storage import check_writable
 from .collection import CLAIM_TEST, ClaimTest
 from .environment import describe_environment
@@ -35,7 +34,7 @@ class Controller:
     ) -> None:
         if settings.policy.accepting:
             check_writable("baseline", settings.baseline.parent, [settings.baseline.name])
-        self._started = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        self._started = now()
         self._folder = ReportFolder(settings.report_dir, self._started)
         self._baseline = baseline
         self._config = config

@@ -72,17 +72,26 @@ def caveats(record: Record) -> list[str]:
             f"Nothing was measured for this report. It holds the measurements of "
             f"{record.run.started} to expected/ as it was at {record.run.judged}."
         )
+    notes += sources(record)
+    in_suite = sum(paper.claims_in_suite for paper in record.papers.values())
+    if len(record.claims) < in_suite:
+        notes.append(
+            f"This is a partial run: {len(record.claims)} of the suite's {in_suite} claims."
+        )
+    if warning := record.environment.device_warning:
+        notes.append(f"WARNING: {warning}")
+    return notes + [f"Warning: {c.name}: {c.detail}" for c in record.checks if c.ok and c.warning]
+
+
+def sources(record: Record) -> list[str]:
+    """The inputs and the resources that are not the suite's own."""
+    notes = []
     for whose, label in {"user": "", "author": " as the author's values"}.items():
         if names := [name for name, own in record.inputs.items() if own.supplied == whose]:
             notes.append(
                 f"Inputs supplied by the user{label}: {listing(names)}. The figures that rest on "
                 "them are not held to the baseline."
             )
-    in_suite = sum(paper.claims_in_suite for paper in record.papers.values())
-    if len(record.claims) < in_suite:
-        notes.append(
-            f"This is a partial run: {len(record.claims)} of the suite's {in_suite} claims."
-        )
     substitutes = defaultdict(list)
     for name, resource in record.environment.resources.items():
         if resource.substitute:
@@ -91,6 +100,4 @@ def caveats(record: Record) -> list[str]:
         f"Substitute: {', '.join(names)} came from {source}, not from the usual source."
         for source, names in substitutes.items()
     ]
-    if warning := record.environment.device_warning:
-        notes.append(f"WARNING: {warning}")
-    return notes + [f"Warning: {c.name}: {c.detail}" for c in record.checks if c.ok and c.warning]
+    return notes

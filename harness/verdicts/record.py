@@ -1,6 +1,7 @@
 """The run record, results.json: the only source of every report."""
 
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
@@ -308,3 +309,7 @@ class Record(BaseModel):
 
 def read_record(path: Path) -> Record:
     return read_stored(Record, path, LARGEST_RECORD)
+
+
+def now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

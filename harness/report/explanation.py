@@ -1,0 +1,119 @@
+"""`claimsuite explain`: one claim of a stored run, as plain text."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from tabulate import tabulate
+
+from ..datafiles import as_toml
+from ..verdicts import wording
+from ..verdicts.record import ClaimResult, Record, Rows
+from ..verdicts.standing import answer
+from . import notices, tables
+
+MOST_ROWS = 200
+
+
+def explain(claim: ClaimResult, record: Record, *, whole: bool = False) -> str:
+    place = f", section {claim.section}" * bool(claim.section)
+    baseline = {"none": "not in the baseline"}.get(claim.baseline, f"baseline: {claim.baseline}")
+    prompts = [p for title in claim.experiments for p in record.experiments[title].prompts]
+    numbers = {prompt: number for number, prompt in enumerate(dict.fromkeys(prompts), start=1)}
+    limit = None if whole else MOST_ROWS
+    sections = {
+        f"{claim.id} ({record.papers[claim.paper].title}{place})": [
+            claim.finding,
+            answer(claim),
+            f"Verdict: {claim.verdict}; {baseline}. Run on {record.run.started[:10]}.",
+        ],
+        "Figures (* marks a key figure)": _table(list(_figures(claim)), None),
+        "Remarks": tables.remarks(claim) + notices.sources(record),
+        "Other readings": _table(_readings(claim), limit),
+        **{title: _table(rows, limit) for title, rows in claim.exhibits.items()},
+        "Prompts": _cut([f"#{n}  {as_toml(prompt)}" for prompt, n in numbers.items()], limit),
+        "Each word is scored on this token": _tokens(claim, record),
+        **{
+            f"Rows of {title}": _table(_numbered(record.tables[title], numbers), limit)
+            for title in claim.tables
+        },
+        "Inputs": list(_inputs(claim, record)),
+        "To repeat it": [claim.rerun],
+    }
+    blocks = [[title, *(f"  {line}" for line in own)] for title, own in sections.items() if own]
+    return "\n\n".join("\n".join(map(_printable, block)) for block in blocks)
+
+
+def _figures(claim: ClaimResult) -> Iterator[dict[str, Any]]:
+    results = {figure.name: figure for figure in claim.figures}
+    for figure in claim.declared:
+        found = results.get(figure.name)
+        yield {
+            "Figure": "* " * figure.key + figure.label,
+            "Paper": wording.show_expected(figure),
+            "Measured": wording.show_measured(found) if found else "",
+            "Tolerance": wording.show_tolerance(figure),
+            "Result": "not measured" if found is None else "holds" if found.ok else "DIFFERS",
+        }
+
+
+def _readings(claim: ClaimResult) -> Rows:
+    return [
+        {
+            "Reading": reading.label,
+            "Figures that differ from the paper": reading.problem
+            or ", ".join(
+                f"{n} {wording.show_value(reading.values.get(n))}" for n in reading.differs
+            )
+            or "none",
+        }
+        for reading in claim.readings
+    ]
+
+
+def _tokens(claim: ClaimResult, record: Record) -> list[str]:
+    tokens = {
+        w: t for title in claim.experiments for w, t in record.experiments[title].tokens.items()
+    }
+    return [", ".join(f"{word} {as_toml(token)}" for word, token in tokens.items())] * bool(tokens)
+
+
+def _inputs(claim: ClaimResult, record: Record) -> Iterator[str]:
+    for name in claim.rests_on:
+        entry = record.inputs[name]
+        facts = [entry.source, entry.supplied and f"supplied by the {entry.supplied}", entry.file]
+        yield f"{name} ({', '.join(filter(None, facts))}): {entry.about}"
+        yield from (f"    {key} = {as_toml(value)}" for key, value in entry.value.items())
+
+
+def _numbered(rows: Rows, numbers: dict[str, int]) -> Rows:
+    """A prompt is shown by its number in the list above, which keeps the rows narrow."""
+    return [
+        {k: f"#{numbers[v]}" if isinstance(v, str) and v in numbers else v for k, v in row.items()}
+        for row in rows
+    ]
+
+
+def _table(rows: Rows, limit: int | None) -> list[str]:
+    if not rows:
+        return []
+    cells = [{heading: _cell(value) for heading, value in row.items()} for row in rows]
+    return _cut(tabulate(cells, headers="keys", disable_numparse=True).splitlines(), limit)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return wording.show_number(value)
+    if isinstance(value, list):
+        return ", ".join(map(_cell, value))
+    return "" if value is None else _printable(str(value))
+
+
+def _cut(lines: list[str], limit: int | None) -> list[str]:
+    shown = lines[:limit]
+    rest = len(lines) - len(shown)
+    return shown + [f"... and {rest} more; --all prints them"] * bool(rest)
+
+
+def _printable(text: str) -> str:
+    """A model's tokens and a user's text must not act on the terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

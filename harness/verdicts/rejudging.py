@@ -1,0 +1,125 @@
+"""Holds stored measurements to today's expected/, without measuring anything."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import TYPE_CHECKING
+
+from ..errors import InputError
+from .baseline import Baseline
+from .expectations import Expectation
+from .judge import Circumstances, errored, judge, judge_reading, not_run
+from .measured import FigureResult, Measured, ReadingResult
+from .number_figure import Rank
+from .outcome import Policy, conclude
+from .readings import other_readings
+from .record import ClaimResult, Missing, Record, now
+
+if TYPE_CHECKING:
+    from ..suite import Suite
+
+NOT_STORED = Missing(
+    resource="a new run",
+    kind="not_requested",
+    reason="The stored run did not measure every figure.",
+)
+# What only the run itself could find out.
+KEPT = ["baseline", "moved", "loosened", "unguarded", "ties", "exhibits", "charts", "variations"]
+KEPT += ["needs", "resources", "experiments", "tables", "rerun"]
+
+
+def rejudge(stored: Record, suite: Suite) -> Record:
+    """An input keeps its stored value, on which the figures were measured, and so its label too."""
+    outdated = {
+        name: own
+        for name, own in stored.inputs.items()
+        if own.supplied or name not in suite.records or own.value != suite.records[name].value
+    }
+    suite = suite.with_records(suite.records | outdated)
+    expected = suite.expected.claims
+    claims = [_rejudge(c, expected[c.id], stored) for c in stored.claims if c.id in expected]
+    if not claims:
+        raise InputError(f"{suite.root} has none of that run's claims; name its suite with --suite")
+    used = {name for claim in claims for name in claim.rests_on}
+    run = stored.run.model_copy(update={"judged": now()})
+    if run.status == "complete" and len(claims) < len(expected):
+        run.status = "partial"
+    changes = {
+        "run": run,
+        "claims": claims,
+        "papers": suite.expected.paper_records(),
+        "inputs": {n: own for n, own in suite.records.items() if n in used or own.supplied},
+        "cross_checks": suite.cross_checks,
+        "gone": [*stored.gone, *(claim.id for claim in stored.claims if claim.id not in expected)],
+    }
+    return stored.model_copy(update=changes)
+
+
+def judge_baseline(baseline: Baseline, suite: Suite) -> list[ClaimResult]:
+    """What the last accepted figures come to. The baseline has no other readings to try."""
+    results = []
+    for claim in suite.expected.claims.values():
+        measured = {
+            name: _as_measured(value, entry.spans.get(name))
+            for entry in reversed(baseline.entries(claim.id))
+            for name, value in entry.figures.items()
+            if name in claim.figures
+        }
+        results.append(judge(claim, measured, Circumstances(missing=[NOT_STORED])))
+    return results
+
+
+def _rejudge(stored: ClaimResult, claim: Expectation, record: Record) -> ClaimResult:
+    if stored.figures:
+        figures = {figure.name: figure for figure in stored.figures if figure.name in claim.figures}
+        whole = stored.missing or figures.keys() == claim.figures.keys()
+        given = Circumstances(
+            missing=stored.missing if whole else [NOT_STORED],
+            readings=_readings(stored, claim, figures),
+            explanations={
+                name: _values({f.name: f.measured for f in trial.figures}, figures)
+                for name, trial in stored.alternatives.items()
+            },
+            resources={name: figure.resources for name, figure in figures.items()},
+        )
+        result = judge(claim, _values({n: f.measured for n, f in figures.items()}, figures), given)
+    else:
+        result = (errored if stored.verdict == "error" else not_run)(claim, stored.reason or "")
+        result.missing, result.replication = stored.missing, stored.replication
+    result = result.model_copy(update={name: getattr(stored, name) for name in KEPT})
+    required = stored.outcome == "failed" and stored.verdict == "not_run" and bool(stored.missing)
+    return conclude(result, None, Policy(require_all=required, accepting=record.baseline_updated))
+
+
+def _readings(
+    stored: ClaimResult, claim: Expectation, figures: Mapping[str, FigureResult]
+) -> list[ReadingResult]:
+    tried = {reading.label: reading for reading in stored.readings}
+    results = []
+    for reading in other_readings(claim.rests_on, claim.inputs):
+        old = tried.get(reading.label)
+        problem = old.problem if old else "the stored run did not try it"
+        values = _values(old.values if old else {}, figures)
+        results.append(judge_reading(claim, reading, values, problem))
+    return results
+
+
+def _values(
+    shown: Mapping[str, Measured], figures: Mapping[str, FigureResult]
+) -> dict[str, object]:
+    """From the printed unit back to what the test handed in."""
+    values: dict[str, object] = {}
+    for name in filter(figures.__contains__, shown):
+        value, figure = shown[name], figures[name]
+        if figure.percent and isinstance(value, float):
+            value = float(Decimal(str(value)) / 100)
+        values[name] = _as_measured(value, figure.interval)
+    return values
+
+
+def _as_measured(value: Measured, span: tuple[int, int] | None) -> object:
+    """A rank's span is known only for the usual reading."""
+    if span and isinstance(value, int):
+        return Rank(value, *span) if span[0] <= value <= span[1] else Rank(value, value, value)
+    return value
