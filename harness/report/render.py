@@ -7,8 +7,17 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from .. import SUITE_ROOT
 from ..verdicts.record import ClaimResult, Record
-from . import drift, markdown, notices, plots, summary, tables
-from .robustness import Robustness
+from . import (
+    drift,
+    markdown,
+    notices,
+    plots,
+    robustness,
+    specification,
+    summary,
+    tables,
+    variation_tables,
+)
 
 
 def render_html(record: Record) -> str:
@@ -42,7 +51,9 @@ def _render(template: str, record: Record, environment: Environment) -> str:
         drift=drift,
         notices=notices,
         plots=plots,
-        Robustness=Robustness,
+        robustness=robustness,
+        specification=specification,
+        variation_tables=variation_tables,
         summary=summary,
         tables=tables,
     )

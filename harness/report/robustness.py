@@ -1,195 +1,149 @@
-"""What a claim's variations add up to."""
+"""Whether a finding survives its variations, and whether a placebo gives it too.
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import cast
+Only the key figures count. A claim that names none is tallied on its directions: its signs,
+bounds, orders, sets and texts.
+"""
 
-import numpy as np
-
-from ..verdicts.measured import FigureResult, Measured, VersionResult
-from ..verdicts.record import Chart, ClaimResult, Point, Rows, VariationKind, VariationResult
-from ..verdicts.wording import show_number, show_value
+from ..verdicts.measured import FigureResult, VersionResult
+from ..verdicts.record import ClaimResult, Record, VariationKind, VariationResult
+from ..verdicts.wording import listing, show_value
 
 KINDS: dict[VariationKind, str] = {
     "choice": "other choices",
-    "resample": "resampled items",
-    "assumed": "other assumed inputs",
-    "placebo": "placebo",
+    "resample": "resamples of the items",
+    "assumed": "other guesses",
+    "placebo": "placebos",
 }
-MOST_NAMED = 8  # a variation with more versions is shown by its range alone
+CHANCE = 0.05  # one of many drawn placebos may give any result
+MOST_NAMED = 3
 
 
-@dataclass(frozen=True)
-class Robustness:
-    claim: ClaimResult
-
-    @property
-    def tally(self) -> str:
-        """For the choices alone, which a hundred draws would otherwise outvote."""
-        choices = [v for own in self.claim.variations if own.kind == "choice" for v in own.versions]
-        unmeasured = sum(version.problem is not None for version in choices)
-        held = self._held(self._versions("choice"))
-        return held + f" ({unmeasured} not measured)" * bool(unmeasured)
-
-    @property
-    def sentences(self) -> list[str]:
-        found = []
-        if self.tally:
-            found.append(f"Other choices under which the direction holds: {self.tally}.")
-            if any(figure.points_as_printed is False for figure in self.claim.figures):
-                found.append("It does not hold on the usual inputs.")
-        if resampled := self._held(self._versions("resample")):
-            found.append(f"Resamples in which the direction holds: {resampled}.")
-        choices = [v for v in self.claim.variations if v.kind == "choice" and any(self._weight(v))]
-        if choices:
-            found.append(f"The choice that matters most: {max(choices, key=self._weight).name}.")
-        printed = [
-            (figure, values)
-            for figure in self.claim.figures
-            if figure.published_number is not None and figure.assumed and not figure.ok
-            if (values := self._numbers(figure, "assumed"))
-        ]
-        if printed:
-            within = sum(_within(figure, values) for figure, values in printed)
-            found.append(
-                f"Of the printed values that differ, {within} of {len(printed)} lie within the "
-                "range of the other assumed inputs."
-            )
-        return found
-
-    @property
-    def variations(self) -> Rows:
-        rows = []
-        for variation in self.claim.variations:
-            done, count = _evaluated(variation), len(variation.versions)
-            versions = f"{count} of {variation.possible:,}" if count < variation.possible else count
-            problems = [version.problem for version in variation.versions if version.problem]
-            note = f" {len(problems)} could not be measured: {problems[0]}" if problems else ""
-            rows.append(
-                {
-                    "Variation": variation.name,
-                    "Kind": variation.kind,
-                    "Versions": versions,
-                    "Direction holds": self._held(done),
-                    "About": variation.about + note,
-                }
-            )
-        return rows
-
-    @property
-    def ranges(self) -> Rows:
-        kinds = [kind for kind in KINDS if self._versions(kind)]
-        return [
-            {"Figure": f.label, "Published": f.published or "", "Usual": _show(f, f.measured)}
-            | {KINDS[kind].capitalize(): self._range(f, kind) for kind in kinds}
-            for f in self.claim.figures
-            if isinstance(f.measured, int | float) and kinds
-        ]
-
-    @property
-    def versions(self) -> Rows:
-        return [
-            {
-                "Version": f"{variation.name}: {version.label}",
-                "Figures that change": "; ".join(self._changes(version)) or "none",
-            }
-            for variation in self.claim.variations
-            if len(variation.versions) <= MOST_NAMED
-            for version in _evaluated(variation)
-        ]
-
-    @property
-    def curve(self) -> tuple[Chart, dict[str, float]] | None:
-        """The specification curve of the printed figure that varies most, with that figure."""
-        everything = [v for variation in self.claim.variations for v in _evaluated(variation)]
-        printed = [figure for figure in self.claim.figures if figure.published_number is not None]
-        figure = max(printed, key=lambda figure: _shift(figure, everything), default=None)
-        if figure is None or not _shift(figure, everything):
-            return None
-        usual = cast(float, figure.measured)
-        points = [Point(x="usual inputs", y=usual, series="usual", figure=figure.name)]
-        for variation in self.claim.variations:
-            many = len(variation.versions) > MOST_NAMED
-            points += [
-                Point(
-                    x=variation.name if many else f"{version.label} ({variation.name})",
-                    y=value,
-                    series=KINDS[variation.kind],
-                )
-                for version in _evaluated(variation)
-                if isinstance(value := version.values[figure.name], int | float)
-            ]
-        points.sort(key=lambda point: point.y or 0)
-        title, unit = f"{figure.label} under each variation", figure.label + " (%)" * figure.percent
-        chart = Chart(title=title, kind="dots", x="variation", y=unit, points=points)
-        return chart, {figure.name: figure.published_number or 0}
-
-    def _changes(self, version: VersionResult) -> Iterator[str]:
-        for figure in self.claim.figures:
-            value, fails = (
-                _show(figure, version.values[figure.name]),
-                figure.name in version.reversed,
-            )
-            only_a_direction = figure.published is None and isinstance(figure.measured, dict | list)
-            if value != _show(figure, figure.measured) and (fails or not only_a_direction):
-                yield f"{figure.label}: {value}" + " (direction fails)" * fails
-
-    def _versions(self, kind: VariationKind) -> list[VersionResult]:
-        return [v for own in self.claim.variations if own.kind == kind for v in _evaluated(own)]
-
-    def _held(self, versions: list[VersionResult]) -> str:
-        if not versions or all(figure.points_as_printed is None for figure in self.claim.figures):
-            return ""
-        return f"{sum(not version.reversed for version in versions)} of {len(versions)}"
-
-    def _weight(self, variation: VariationResult) -> tuple[float, float]:
-        """First how often it turns a direction, then how far it moves a figure."""
-        versions = _evaluated(variation)
-        usual = {figure.name for figure in self.claim.figures if figure.points_as_printed is False}
-        turned = [set(version.reversed) != usual for version in versions]
-        shift = max(_shift(figure, versions) for figure in self.claim.figures)
-        return sum(turned) / max(len(turned), 1), shift
-
-    def _numbers(self, figure: FigureResult, kind: VariationKind) -> list[float]:
-        return _numbers(figure, self._versions(kind))
-
-    def _range(self, figure: FigureResult, kind: VariationKind) -> str:
-        values = self._numbers(figure, kind)
-        if not values:
-            return ""
-        shares = [0.025, 0.975] if kind == "resample" else [0, 1]
-        ends = dict.fromkeys(_show(figure, end) for end in np.quantile(values, shares).tolist())
-        text = " to ".join(ends)
-        if kind == "assumed" and figure.published_number is not None:
-            text += " (printed within)" if _within(figure, values) else " (printed outside)"
-        return text
+def sentences(claim: ClaimResult) -> list[str]:
+    """What the variations say of the finding, the most important first. Empty if none ran."""
+    return [*warnings(claim), *_tallies(claim), *_rescues(claim), *_within_the_guesses(claim)]
 
 
-def _evaluated(variation: VariationResult) -> list[VersionResult]:
-    return [version for version in variation.versions if version.problem is None]
+def warnings(claim: ClaimResult) -> list[str]:
+    """Those of `sentences` that nobody should cite the finding without."""
+    placebos = [
+        f"A placebo gives this finding too ({_passing(claim, placebo)}), so it is no evidence for "
+        f"the paper's explanation. The placebo: {placebo.about}"
+        for placebo in _passing_placebos(claim)
+    ]
+    holding = {figure.name for figure in tallied(claim) if _holds_as_measured(figure)}
+    reversing = [name for name, version in _choices(claim) if holding & set(version.reversed)]
+    what = "a key figure" if claim.key_figures else "a direction"
+    choices = "Other choices reverse" if reversing[1:] else "Another choice reverses"
+    return placebos + [f"{choices} {what}: {_some(reversing)}."] * bool(reversing)
 
 
-def _numbers(figure: FigureResult, versions: list[VersionResult]) -> list[float]:
-    values = (version.values[figure.name] for version in versions)
+def placebo_passes(record: Record) -> list[ClaimResult]:
+    """The claims whose finding also comes out where the paper's explanation can't apply."""
+    return [claim for claim in record.claims if _passing_placebos(claim)]
+
+
+def tallied(claim: ClaimResult) -> list[FigureResult]:
+    if any(figure.key for figure in claim.declared):
+        return claim.key_figures
+    return [figure for figure in claim.figures if figure.points_as_printed is not None]
+
+
+def holds(claim: ClaimResult, version: VersionResult) -> bool | None:
+    """None if the version broke, lacks a figure that decides, or nothing is tallied."""
+    names = {figure.name for figure in tallied(claim)}
+    if names & set(version.reversed):
+        return False
+    return True if names and names <= version.values.keys() else None
+
+
+def tally(claim: ClaimResult, versions: list[VersionResult], noun: str = "") -> str:
+    """As in "2 of 4 choices (1 not measured)". A version without a result is never left out."""
+    if not (versions and tallied(claim)):
+        return ""
+    results = [holds(claim, version) for version in versions]
+    lacking = f" ({results.count(None)} not measured)" * (None in results)
+    return f"{results.count(True)} of {len(results)} {noun}".strip() + lacking
+
+
+def versions_of(claim: ClaimResult, kind: VariationKind) -> list[VersionResult]:
+    return [version for own in claim.variations if own.kind == kind for version in own.versions]
+
+
+def numbers(figure: FigureResult, versions: list[VersionResult]) -> list[float]:
+    values = (version.values.get(figure.name) for version in versions)
     return [value for value in values if isinstance(value, int | float)]
 
 
-def _shift(figure: FigureResult, versions: list[VersionResult]) -> float:
-    """The furthest that it moves beyond noise, as a share of its largest size."""
-    if not isinstance(usual := figure.measured, int | float):
-        return 0
-    values = [usual, *_numbers(figure, versions)]
-    furthest = max(abs(value - usual) for value in values)
-    return furthest / max(map(abs, values)) if furthest > figure.noise else 0
-
-
-def _within(figure: FigureResult, values: list[float]) -> bool:
+def spans_the_published(figure: FigureResult, values: list[float]) -> bool:
     slack = figure.tolerance or 0
     values = [*values, *([figure.measured] if isinstance(figure.measured, int | float) else [])]
     return min(values) - slack <= (figure.published_number or 0) <= max(values) + slack
 
 
-def _show(figure: FigureResult, value: Measured) -> str:
-    if isinstance(value, int | float):
-        return show_number(value) + "%" * figure.percent
-    return show_value(value)
+def version_name(variation: VariationResult, version: VersionResult) -> str:
+    return f"{variation.name} “{show_value(version.label)}”"
+
+
+def _holds_as_measured(figure: FigureResult) -> bool:
+    return figure.asserted if figure.key else bool(figure.points_as_printed)
+
+
+def _passing_placebos(claim: ClaimResult) -> list[VariationResult]:
+    if any(figure.key for figure in claim.unmeasured):  # part of a finding is not the finding
+        return []
+    return [
+        own
+        for own in claim.variations
+        if own.kind == "placebo"
+        and sum(bool(holds(claim, v)) for v in own.versions) > CHANCE * len(own.versions)
+    ]
+
+
+def _passing(claim: ClaimResult, placebo: VariationResult) -> str:
+    if placebo.versions[1:]:
+        return f"{placebo.name}, in {tally(claim, placebo.versions)}"
+    return version_name(placebo, placebo.versions[0])
+
+
+def _choices(claim: ClaimResult) -> list[tuple[str, VersionResult]]:
+    choices = [own for own in claim.variations if own.kind == "choice"]
+    return [(version_name(own, version), version) for own in choices for version in own.versions]
+
+
+def _tallies(claim: ClaimResult) -> list[str]:
+    if not tallied(claim):
+        return ["No key figure was measured, so nothing is tallied."] * bool(claim.variations)
+    subject = "The finding" if claim.key_figures else "Its direction"
+    if any(figure.key for figure in claim.unmeasured):
+        subject = "What was measured of the finding"
+    counts = {kind: tally(claim, versions_of(claim, kind), noun) for kind, noun in KINDS.items()}
+    placebos = counts.pop("placebo")
+    parts = list(filter(None, counts.values()))
+    lines = [f"{subject} holds under {listing(parts)}."] * bool(parts)
+    if placebos and not _passing_placebos(claim):
+        absent = all(holds(claim, version) is False for version in versions_of(claim, "placebo"))
+        lines += ["No placebo gives it." if absent else f"{subject} appears in {placebos}."]
+    return lines
+
+
+def _rescues(claim: ClaimResult) -> list[str]:
+    if all(map(_holds_as_measured, tallied(claim))):
+        return []
+    names = [name for name, version in _choices(claim) if holds(claim, version)]
+    return [f"It fails as measured, but holds under {_some(names)}."] * bool(names)
+
+
+def _within_the_guesses(claim: ClaimResult) -> list[str]:
+    within = [
+        spans_the_published(figure, values)
+        for figure in claim.figures
+        if figure.published_number is not None and figure.assumed and not figure.ok
+        if (values := numbers(figure, versions_of(claim, "assumed")))
+    ]
+    line = f"The other guesses span {sum(within)} of the {len(within)} printed values that differ."
+    return [line] * bool(within)
+
+
+def _some(names: list[str]) -> str:
+    rest = len(names) - MOST_NAMED
+    return listing(names[:MOST_NAMED] + [f"{rest} more"] * (rest > 0))

@@ -5,8 +5,7 @@ from typing import Any
 from ..verdicts import wording
 from ..verdicts.measured import FigureResult
 from ..verdicts.record import VERDICTS, ClaimResult, Record, Rows
-from . import summary
-from .robustness import Robustness
+from . import robustness, summary
 
 
 def verdicts(record: Record) -> Rows:
@@ -128,7 +127,15 @@ def headlines(record: Record) -> Rows:
             "Against the paper": summary.verdict_name(claim.verdict),
             "Baseline": claim.baseline,
         }
-        | ({"Holds under other choices": Robustness(claim).tally} if summary.varied(record) else {})
+        | (
+            {
+                "Holds under other choices": robustness.tally(
+                    claim, robustness.versions_of(claim, "choice")
+                )
+            }
+            if summary.varied(record)
+            else {}
+        )
         for claim in summary.headlines(record)
     ]
 
