@@ -82,9 +82,9 @@ class Suite:
     @cached_property
     def variations(self) -> list[Variation]:
         path = self.root / "fixtures" / VARIATIONS_FILE
-        return (
-            load_variations(path, self.inputs, list(self.expected.claims)) if path.exists() else []
-        )
+        supplied = [name for name, record in self.records.items() if record.supplied]
+        claim_ids = list(self.expected.claims)
+        return load_variations(path, self.inputs, claim_ids, supplied) if path.exists() else []
 
     @property
     def baseline_file(self) -> Path:

@@ -2,6 +2,7 @@ import os
 import shutil
 
 import pytest
+from hypothesis import settings
 
 from harness import SUITE_ROOT
 from harness.verdicts.baseline import Baseline
@@ -11,6 +12,8 @@ from .suites import SuiteFolder, toy_suite
 
 # These tests run side by side, and torch slows tenfold when its threads outnumber the cores.
 os.environ["OMP_NUM_THREADS"] = "1"
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
+settings.load_profile("seeded")
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """The baseline, drift and `claimsuite diff`, on toy claims that measure what they are told to."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -10,6 +11,7 @@ from harness.cli import main
 from harness.errors import InputError
 from harness.inference.ties import near_ties
 from harness.report.diff import compare
+from harness.verdicts.baseline import Baseline
 from harness.verdicts.record import read_record
 from harness.versions import build_environment
 
@@ -98,7 +100,7 @@ def test_claims_from_another_machine_stay_and_new_ones_are_counted(watched):
     ("damage", "message"),
     [
         (lambda text: text[:-20], "not valid JSON"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "format 2 is newer"),
+        (lambda text: re.sub(r'"format": \d', '"format": 9', text), "format 9 is newer"),
         (lambda text: text.replace('"claims"', '"clams"'), "or a damaged one"),
     ],
 )
@@ -158,7 +160,7 @@ def test_diff(watched, tmp_path, capsys):
         return status, capsys.readouterr().out
 
     old = shutil.copy(watched.reports / "results.json", tmp_path / "old.json")
-    watched.baseline.unlink()
+    Baseline.empty().write(watched.baseline)
     assert diff(a="1.5001") == (0, "No claim drifted.\nMeasured in both runs: 7 of 7 claims.\n")
 
     status, text = diff(a="1.51", c="3")

@@ -39,7 +39,7 @@ def test_pasted_text_and_numbers_change_nothing(copy, suite):
         (GRID, '"+1.516"', '"1,516"', 'figures.Denmark.published: the comma in "1,516"'),
         (GRID, '"-1.296"', "−1.296", "figures.Czechia = "),
         (GRID, "figures.Sweden", "figures.Denmark", "figures.Denmark = "),
-        (GRID, 'section = "VI"\n', "", "demonym-arm.section: missing"),
+        (GRID, "finding = ", "# ", "demonym-arm.finding: missing"),
         (GRID, "headline = true", 'headline = "no"', "demonym-arm.headline: "),
         (
             GRID,

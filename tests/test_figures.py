@@ -5,14 +5,16 @@ import tomllib
 
 import numpy as np
 import pytest
+import torch
 from pydantic import TypeAdapter, ValidationError
 
 from harness.verdicts.figures import AnyFigure, Rank
+from harness.verdicts.noise import DEFAULT_FLOORS
 
 
 def figure(toml):
     table = tomllib.loads(f"figure = {{ {toml} }}")["figure"]
-    return TypeAdapter(AnyFigure).validate_python(table, context={"floors": {"logit": 0.0005}})
+    return TypeAdapter(AnyFigure).validate_python(table, context={"floors": DEFAULT_FLOORS})
 
 
 @pytest.mark.parametrize(
@@ -23,6 +25,19 @@ def figure(toml):
         ('published = "−0.447"', [-0.447], [0.447]),
         ('published = "–0.447"', [-0.447], [0.447]),
         ('published = "0.50"', [0.504], [0.51]),
+        ('published = "-0.036", unit = "cosine"', [-0.035463], [-0.03543]),  # rounded twice
+        ('published = "≈−0.447"', [-0.447], [0.447, -0.448]),
+        ('published = "~0.12"', [0.118], [0.13]),
+        ('published = "4×10⁻⁵"', [0.000044], [0.0, 0.00005]),
+        ('published = "4 x 10^-5"', [0.000044], [0.0]),
+        ('published = "7/8"', [0.875], [0.874]),
+        ('published = "1/3"', [np.float32(1 / 3)], [0.333]),
+        ('published = "1.85x"', [1.851], [1.86]),
+        ('published = "< 0.001"', [0.0009], [0.001]),
+        ('published = "≥ 95%"', [0.95], [0.94]),
+        ('published = "30k", unit = "count"', [30_000, 30_400], [31_000]),
+        ('published = "24 576", unit = "count"', [24576], [24575]),
+        ('published = "0.919"', [torch.tensor(0.919), np.array([[0.919]])], [torch.tensor([0.92])]),
         ('published = "0.00004"', [0.000044], [0.0, 0.00005]),
         ('published = "4e-5"', [0.000044], [0.0]),
         ('published = "79.2%"', [19 / 24], [79.2, 0.793]),
@@ -68,7 +83,7 @@ def test_holds_and_fails(toml, holding, failing):
 
 def test_measured_is_in_the_printed_unit():
     result = figure('published = "79.2%"').compare(0.7917)
-    assert (result.measured, result.difference, result.tolerance) == (79.17, -0.03, 0.05)
+    assert (result.measured, result.difference, result.tolerance) == (79.17, -0.03, 0.055)
 
 
 @pytest.mark.parametrize(
@@ -81,6 +96,9 @@ def test_measured_is_in_the_printed_unit():
         ('trend = "falling"', [2]),
         ('trend = "falling"', {2: 0, 1: 0}),
         ('published = "1"', True),
+        ('published = "1"', torch.tensor(True)),
+        ('published = "1"', torch.ones(2)),
+        ('published = "3", unit = "rank"', Rank(3, 785, 785)),
         ('published = "1"', "1"),
         ('published = "1", unit = "rank"', 1),
         ('set = ["a"]', "a"),
@@ -105,6 +123,9 @@ def test_what_is_no_measurement_is_refused(toml, measured):
         ('published = "1.516", unit = "count"', "whole number"),
         ('published = "1.000", unit = "count"', "whole number"),
         ('published = "1.5l6"', "not a number"),
+        ('published = "0.12 ± 0.02"', 'write published = "0.12", and if .* tolerance = "0.02"'),
+        ('published = "2²"', "not a number"),
+        ('published = "1 2"', "not a number"),
         ('published = "nan"', "not a number"),
         ("above = -inf", "not a number"),
         ("above = true", "should be a number"),

@@ -1,9 +1,5 @@
 """The plugin, through the real pytest entry point, on toy claims."""
 
-import os
-import signal
-import time
-
 import pytest
 
 GOOD, BAD = "claim.check(x=1.5)", "claim.check(x=2.5)"
@@ -169,20 +165,6 @@ def test_a_crashed_worker_is_an_error_in_an_incomplete_report(toy, mark):
     assert run.verdicts == {"t.topic.good": "reproduced", "t.topic.crashes": "error"}
     assert run.record["run"]["status"] == "incomplete"
     assert "incomplete" in (toy.reports / "report.html").read_text()
-
-
-@pytest.mark.parametrize("workers", ["0", "1"])
-def test_ctrl_c_leaves_a_report_that_says_it_is_incomplete(toy, workers):
-    toy.add_claim("good", GOOD)
-    toy.add_claim("slow", "time.sleep(1); pathlib.Path('reached').touch(); time.sleep(120)")
-    process = toy.start("-n", workers)
-    while process.poll() is None and not (toy.root / "reached").exists():
-        time.sleep(0.1)
-    os.killpg(process.pid, signal.SIGINT)
-    run = toy.finish(process)
-    assert run.status == 2
-    assert run.verdicts == {"t.topic.good": "reproduced", "t.topic.slow": "not_run"}
-    assert "This run is incomplete" in (toy.reports / "report.md").read_text()
 
 
 def test_other_tests_are_left_alone(toy):

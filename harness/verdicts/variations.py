@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -89,7 +89,10 @@ class Variation:
         return inconclusive if self.table.kind == "assumed" else claim.table.headline
 
 
-def load_variations(path: Path, inputs: InputSet, claim_ids: Sequence[str]) -> list[Variation]:
+def load_variations(
+    path: Path, inputs: InputSet, claim_ids: Sequence[str], supplied: Collection[str] = ()
+) -> list[Variation]:
+    """Draws into a `supplied` input are left out, as they were sized for the suite's own list."""
     values = {name: record.value for name, record in inputs.records().items()}
     variations = []
     for name, table in load(dict[Slug, VariationTable], path).items():
@@ -97,6 +100,8 @@ def load_variations(path: Path, inputs: InputSet, claim_ids: Sequence[str]) -> l
         for prefix in [*(table.claims or ()), *table.also, *table.more_draws]:
             if not any(claim_id.startswith(prefix) for claim_id in claim_ids):
                 raise refuse(f"claims: no claim's id starts with {prefix}")
+        if any(draw.into.partition(".")[0] in supplied for draw in table.draw):
+            continue
         changes, possible = table.versions, len(table.versions)
         if table.draw:
             pools = [_pool(draw, values, refuse) for draw in table.draw]

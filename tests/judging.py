@@ -1,0 +1,77 @@
+"""Claims that are judged in this process, from figures that a test simply states."""
+
+import tomllib
+from pathlib import Path
+from textwrap import dedent
+
+from harness.datafiles import validate
+from harness.verdicts.expectations import ClaimTable, Expectation
+from harness.verdicts.judge import Circumstances, judge, judge_reading
+from harness.verdicts.noise import DEFAULT_FLOORS
+from harness.verdicts.outcome import Policy, conclude
+from harness.verdicts.readings import other_readings
+from harness.verdicts.record import (
+    Environment,
+    InputRecord,
+    Missing,
+    PaperRecord,
+    Record,
+    Resource,
+    RunRecord,
+)
+
+INPUTS = {
+    "known": InputRecord(source="recovered", about="", value={}),
+    "guess": InputRecord(source="assumed", about="", value={}),
+    "place": InputRecord(
+        source="assumed",
+        about="",
+        value={"at": "last"},
+        readings={"at": ["last", "all"]},
+        file="fixtures/a.toml",
+    ),
+}
+NO_XL = Missing(resource="xl", kind="refused", reason="No XL.")
+
+
+def expectation(toml, name="t.topic.a", inputs=INPUTS, floors=DEFAULT_FLOORS):
+    table = {"finding": "A finding.", "rests_on": ["known"]} | tomllib.loads(dedent(toml))
+    table = validate(ClaimTable, table, lambda _: Path("topic.toml"), {"floors": floors})
+    return Expectation(name, "toy", "Topic", Path("topic.toml"), table, inputs)
+
+
+def judged(claim, measured, *, otherwise=None, missing=(), resources=None, policy=None):
+    """`otherwise` has the figures under the other reading of `place`."""
+    claim = expectation(claim) if isinstance(claim, str) else claim
+    readings = other_readings(claim.rests_on, claim.inputs)
+    readings = [judge_reading(claim, reading, otherwise or measured) for reading in readings]
+    result = judge(claim, measured, Circumstances(missing, readings, {}, resources or {}))
+    result.resources = sorted({name for own in (resources or {}).values() for name in own})
+    return conclude(result, None, policy or Policy())
+
+
+def model(dtype="float32", *, substitute=False, **more):
+    return Resource(
+        source="toy/model", substitute=substitute, dtype=dtype, **{"revision": None} | more
+    )
+
+
+def record(*claims, resources=None, inputs=INPUTS, started="2026-01-01T00:00:00Z"):
+    facts = dict.fromkeys(["python", "platform", "device", "dtype", "engine", "sae_release"], "x")
+    return Record(
+        run=RunRecord(status="complete", started=started, accept="accept"),
+        environment=Environment(
+            **facts,
+            packages={},
+            gpu=None,
+            tf32=False,
+            commit=None,
+            dirty=None,
+            resources=resources or {},
+        ),
+        papers={"toy": PaperRecord(title="Toy", findings=9, claims_in_suite=len(claims))},
+        checks=[],
+        claims=list(claims),
+        inputs=inputs,
+        tables={},
+    )
