@@ -263,3 +263,15 @@ def test_updates_at_one_moment_all_survive_and_follow_a_link(tmp_path):
         for update in updates:
             getattr(update, step)()
     assert (link.is_symlink(), list(Baseline.read(target).claims)) == (True, names)
+
+
+@pytest.mark.parametrize(("measured", "status"), [({"x": 1.516}, "unchanged"), ({}, "drifted")])
+def test_another_value_for_an_input_is_named_if_no_figure_can_show_it(measured, status):
+    def run(value):
+        inputs = INPUTS | {"known": INPUTS["known"].model_copy(update={"value": {"id": value}})}
+        missing = [NO_XL] * (not measured)
+        return record(
+            judged(expectation(MARGIN, inputs=inputs), measured, missing=missing), inputs=inputs
+        )
+
+    assert held(accepted(run(306)), run(307)).baseline == status

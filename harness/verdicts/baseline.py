@@ -1,6 +1,5 @@
 """The last accepted value of each figure, the run that it came from, and what it was held to."""
 
-import hashlib
 import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -8,9 +7,9 @@ from typing import Self
 
 from pydantic import model_validator
 
-from .checks import ClaimChecks, Strict
+from .checks import ClaimChecks, Strict, digests
 from .measured import FigureResult, Measured
-from .record import ClaimResult, Environment, InputRecord, Record, Verdict
+from .record import ClaimResult, Environment, Record, Verdict
 from .storage import read_stored, write_files
 
 FORMAT = 2
@@ -130,12 +129,3 @@ class Baseline(Strict):
             mode="json", exclude={"format"}, exclude_defaults=True
         )
         write_files("baseline", path.parent, {path.name: json.dumps(data, indent=1) + "\n"})
-
-
-def digests(inputs: Mapping[str, InputRecord]) -> dict[str, str]:
-    """Of the values alone: rewording what an input is about changes nothing."""
-    return {
-        name: hashlib.sha256(json.dumps(entry.value, sort_keys=True).encode()).hexdigest()[:12]
-        for name, entry in inputs.items()
-        if not entry.supplied
-    }

@@ -1,6 +1,8 @@
 """A claim's checks as the baseline keeps them, and how they have been weakened since."""
 
-from collections.abc import Iterator, Mapping
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Self, get_args
 
 from pydantic import BaseModel, ConfigDict
@@ -8,9 +10,12 @@ from pydantic import BaseModel, ConfigDict
 from ..datafiles import as_toml
 from .measured import ExpectedFigure
 from .record import ClaimResult, InputRecord, Provenance
+from .sampled import SIDES
 
 _FIRMEST_FIRST = get_args(Provenance)
-_TIGHTER = {"above": 1, "at_least": 1, "below": -1, "at_most": -1}  # which way a bound tightens
+# Keys of a rule that leave room for sampling error, and for each key which way it tightens.
+_ALLOWANCES = {"sample_size": 1, "standard_error": -1, "precision": -1}
+_TIGHTER = SIDES | _ALLOWANCES
 
 
 class Strict(BaseModel):
@@ -33,7 +38,8 @@ class FigureCheck(Strict):
 
     @classmethod
     def of(cls, figure: ExpectedFigure) -> Self:
-        tolerance = figure.tolerance and float(f"{figure.tolerance / 100**figure.percent:.9g}")
+        stated = figure.stated_tolerance
+        tolerance = stated and float(f"{stated / 100**figure.percent:.9g}")
         return cls(
             rule=figure.rule,
             tolerance=tolerance,
@@ -51,6 +57,8 @@ class FigureCheck(Strict):
                 yield f"its check `{key} = {as_toml(before)}` is gone"
             elif not _as_tight(key, before, self.rule[key]):
                 yield f"`{key}` went from {as_toml(before)} to {as_toml(self.rule[key])}"
+        for key in sorted(self.rule.keys() & _ALLOWANCES.keys() - old.rule.keys()):
+            yield f"`{key} = {self.rule[key]}` is new"
         # Records without rules allow 0.5 of the last digit, and not the 0.55 of double rounding.
         accepted = (old.tolerance or 0) * (1 if old.rule else 1.100001)
         if self.tolerance and old.tolerance is not None and self.tolerance > accepted:
@@ -69,8 +77,11 @@ class FigureCheck(Strict):
 
 
 class ClaimChecks(Strict):
+    """`inputs` has the label of each input, and `values` a digest of its value."""
+
     figures: dict[str, FigureCheck]
     inputs: dict[str, Provenance] = {}
+    values: dict[str, str] = {}
     readings: list[str] = []
 
     @classmethod
@@ -80,6 +91,7 @@ class ClaimChecks(Strict):
         return cls(
             figures={f.name: FigureCheck.of(f) for f in claim.declared if not f.supplied},
             inputs={name: entry.source for name, entry in own.items()},
+            values=digests({name: entry for name, entry in own.items() if entry.value}),
             readings=sorted(
                 f"{name}.{key} = {as_toml(value)}"
                 for name, entry in own.items()
@@ -89,7 +101,11 @@ class ClaimChecks(Strict):
             ),
         )
 
-    def weaker_than(self, old: "ClaimChecks") -> Iterator[str]:
+    def weaker_than(self, old: "ClaimChecks", unwatched: Iterable[str] = ()) -> Iterator[str]:
+        """No drift could show a change in an `unwatched` input, whose figures were not measured."""
+        for name in unwatched:
+            if name in self.values and self.values[name] != old.values.get(name, self.values[name]):
+                yield f"the input {name} has another value, and its figures were not measured"
         for name, before in old.inputs.items():
             now = self.inputs.get(name, before)
             if _FIRMEST_FIRST.index(now) > _FIRMEST_FIRST.index(before):
@@ -100,6 +116,15 @@ class ClaimChecks(Strict):
         for name, check in self.figures.items():
             if name in old.figures:
                 yield from (f"{name}: {text}" for text in check.weaker_than(old.figures[name]))
+
+
+def digests(inputs: Mapping[str, InputRecord]) -> dict[str, str]:
+    """Of the values alone: rewording what an input is about changes nothing."""
+    return {
+        name: hashlib.sha256(json.dumps(entry.value, sort_keys=True).encode()).hexdigest()[:12]
+        for name, entry in inputs.items()
+        if not entry.supplied
+    }
 
 
 def _as_tight(key: str, before: float | str, now: float | str) -> bool:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from .baseline import AcceptedRun, Baseline, Entry, digests
-from .checks import ClaimChecks
+from .baseline import AcceptedRun, Baseline, Entry
+from .checks import ClaimChecks, digests
 from .measured import FigureResult, Move
 from .movement import holds_still
 from .record import ClaimResult, InputRecord, Resource
@@ -131,7 +131,9 @@ class Guard:
     def _loosened(self, claim: ClaimResult) -> Iterator[str]:
         accepted, entries = self.baseline.checks.get(claim.id), self.baseline.entries(claim.id)
         found = [f"{name}: this figure is gone" for name in self.lost(claim)]
-        found += ClaimChecks.of(claim, self.inputs).weaker_than(accepted) if accepted else []
+        unwatched = dict.fromkeys(name for figure in claim.unmeasured for name in figure.rests_on)
+        if accepted:
+            found += ClaimChecks.of(claim, self.inputs).weaker_than(accepted, unwatched)
         before = entries[-1].verdict if entries else None
         if found and claim.figures and before and before != claim.verdict:
             yield f"the verdict went from {before} to {claim.verdict}"

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import ValidationInfo, field_validator
 
+from ..analysis.estimates import Estimate
 from ..datafiles import Table, Text
 from .measured import Comparison, Target
 
@@ -58,7 +59,9 @@ class Figure(Table):
 
 
 def plain(value: Any) -> Any:
-    """The number in a tensor or an array of one element. Anything else stays as it is."""
+    """The number in an estimate, or in a tensor or array of one element; else the value."""
+    if isinstance(value, Estimate):
+        return value.value
     single = hasattr(value, "item") and math.prod(getattr(value, "shape", (0,))) == 1
     return value.item() if single else value
 

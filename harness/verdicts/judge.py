@@ -9,7 +9,7 @@ from .measured import FigureResult, ReadingResult, Trial, VersionResult
 from .pinning import suggested_figures
 from .readings import Reading
 from .record import ClaimResult, Missing, Verdict
-from .wording import describe
+from .wording import describe, sample_needed
 
 Figures = Mapping[str, object]
 
@@ -129,7 +129,7 @@ def _excuse_by_readings(figures: list[FigureResult], readings: Sequence[ReadingR
             held = reading.values.keys() - reading.differs
             if reading.excuses and all(figure.name in held for figure in group):
                 for figure in group:
-                    figure.given_by = None if figure.ok else reading.label
+                    figure.given_by = None if figure.ok or figure.excused else reading.label
                 return
 
 
@@ -141,7 +141,7 @@ def _verdict(figures: list[FigureResult], missing: Sequence[Missing]) -> Verdict
 
 
 def _stands(claim: ClaimResult) -> bool | None:
-    firm = [figure for figure in claim.key_figures if not figure.assumed]
+    firm = [figure for figure in claim.key_figures if figure.firm]
     if not all(figure.asserted for figure in firm):
         names = {figure.name for figure in firm}
         saving = (r.excuses and names <= r.values.keys() - r.reversed for r in claim.readings)
@@ -164,6 +164,7 @@ def _reason(figures: list[FigureResult], given: Circumstances) -> str | None:
     missed = sorted((figure for figure in figures if not figure.ok), key=lambda f: f.excused)
     lines = [f"{describe(f)}; it holds now, so remove its recorded discrepancy" for f in mended]
     lines += map(describe, missed)
+    lines += [f"The sample does not decide it: {sample_needed(f)}." for f in missed if _too_few(f)]
     if assumed := dict.fromkeys(name for figure in missed for name in figure.assumed):
         lines += [f"Assumed, and so perhaps not the paper's: {', '.join(assumed)}."]
         lines += _direction(figures)
@@ -176,6 +177,10 @@ def _reason(figures: list[FigureResult], given: Circumstances) -> str | None:
         lines += ["No declared reading gives the paper's figures."]
     lines += dict.fromkeys(absent.reason for absent in given.missing)
     return "\n".join(lines) or None
+
+
+def _too_few(figure: FigureResult) -> bool:
+    return bool(figure.sampling and figure.sampling.undecided)
 
 
 def _direction(figures: list[FigureResult]) -> list[str]:

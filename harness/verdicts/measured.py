@@ -20,6 +20,28 @@ class Target(BaseModel):
     rule: dict[str, float | str] = {}
 
 
+class Sampling(BaseModel):
+    """An estimate, with percentages as fractions, and what its sample could decide.
+
+    `rounding` is the part of the tolerance that is not for sampling error. If it is `undecided`,
+    the sample neither confirms nor refutes the figure, and `needed` items or groups would.
+    """
+
+    value: float
+    error: float
+    low: float
+    high: float
+    size: int
+    spread: float
+    groups: int | None
+    z: float
+    rounding: float | None
+    precision: float | None
+    undecided: bool
+    key_undecided: bool
+    needed: int | None
+
+
 class Comparison(Target):
     """A measurement beside what was expected of it. Numbers are in the printed unit."""
 
@@ -28,6 +50,7 @@ class Comparison(Target):
     difference: float | None = None
     ok: bool
     direction_held: bool | None = None
+    sampling: Sampling | None = None
 
     @property
     def asserted(self) -> bool:
@@ -80,6 +103,11 @@ class ExpectedFigure(Target):
     why: str | None
     discrepancy: str | None
 
+    @property
+    def stated_tolerance(self) -> float | None:
+        """The part of the tolerance that does not depend on the sample."""
+        return self.tolerance
+
 
 class FigureResult(Comparison, ExpectedFigure):
     """`given_by` is another reading under which it holds, if it does not hold as measured."""
@@ -90,7 +118,16 @@ class FigureResult(Comparison, ExpectedFigure):
     @property
     def excused(self) -> bool:
         """Whether a mismatch may be our fault, and not the paper's."""
-        return bool(self.assumed or self.given_by)
+        return bool(self.assumed or self.given_by or (self.sampling and self.sampling.undecided))
+
+    @property
+    def firm(self) -> bool:
+        """Whether it can bring its finding down: no open guess or small sample is in the way."""
+        return not (self.assumed or (self.sampling and self.sampling.key_undecided))
+
+    @property
+    def stated_tolerance(self) -> float | None:
+        return self.sampling.rounding if self.sampling else self.tolerance
 
     @property
     def jumps(self) -> bool:

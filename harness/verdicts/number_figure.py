@@ -3,16 +3,19 @@
 import operator
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from numbers import Integral
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from .. import printed
-from ..datafiles import Text
+from ..analysis.estimates import Estimate
+from ..datafiles import Count, Text
 from ..printed import Printed
 from .figure_base import WHOLE_UNITS, Figure, finite, plain
 from .measured import Comparison, Target
+from .sampled import compare_estimate
 
 BOUNDS = {
     "above": operator.gt,
@@ -20,6 +23,7 @@ BOUNDS = {
     "below": operator.lt,
     "at_most": operator.le,
 }
+SAMPLING = ("precision", "standard_error")
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,10 @@ class NumberFigure(Figure):
     at_least: Any = None
     below: Any = None
     at_most: Any = None
+    # For an estimate: the widest allowance that is still evidence, and the paper's own sample.
+    precision: Any = None
+    standard_error: Any = None
+    sample_size: Annotated[Count, Field(ge=1)] | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -55,7 +63,7 @@ class NumberFigure(Figure):
             )
         return {key: value for key, value in table.items() if key != "published"} | dict([bound])
 
-    @field_validator("published", "tolerance", *BOUNDS)
+    @field_validator("published", "tolerance", *BOUNDS, *SAMPLING)
     @classmethod
     def _is_a_number(cls, number: object, info: ValidationInfo) -> object:
         printed.parse(number, whole=info.data.get("unit") in WHOLE_UNITS)
@@ -63,11 +71,17 @@ class NumberFigure(Figure):
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
-        numbers = self._numbers()
-        if not numbers.keys() - {"tolerance"}:
+        numbers = self._numbers
+        if not numbers.keys() & {"published", *BOUNDS}:
             raise ValueError("needs one of published, a bound, set, text, order or trend")
         if self._percent and any(n.value and not n.percent for n in numbers.values()):
             raise ValueError("write all of a figure's numbers as percentages, or none")
+        if self._sampled and self.published is None:
+            raise ValueError("precision, sample_size and standard_error go with a published value")
+        if self.sample_size and "standard_error" in numbers:
+            raise ValueError("give the paper's sample_size or its standard_error, and not both")
+        if any(numbers[key].value <= 0 for key in SAMPLING if key in numbers):
+            raise ValueError("a precision or a standard_error must be above zero")
         if "tolerance" in numbers:
             if self.published is None or self.unit in WHOLE_UNITS:
                 raise ValueError("a tolerance needs a published value that is no count or rank")
@@ -77,16 +91,21 @@ class NumberFigure(Figure):
                 raise ValueError("a tolerance wider than the default needs a `why`")
         return self
 
+    @cached_property
     def _numbers(self) -> dict[str, Printed]:
         return {
             key: printed.parse(getattr(self, key), whole=self.unit in WHOLE_UNITS)
-            for key in ("published", "tolerance", *BOUNDS)
+            for key in ("published", "tolerance", *BOUNDS, *SAMPLING)
             if getattr(self, key) is not None
         }
 
     @property
+    def _sampled(self) -> bool:
+        return bool(self.sample_size or self._numbers.keys() & SAMPLING)
+
+    @property
     def _percent(self) -> bool:
-        return any(number.percent for number in self._numbers().values())
+        return any(number.percent for number in self._numbers.values())
 
     @property
     def _scale(self) -> int:
@@ -96,14 +115,14 @@ class NumberFigure(Figure):
     @property
     def _rounding(self) -> Decimal:
         """A count is exact, unless it is abbreviated as in "30k"."""
-        number = self._numbers()["published"]
+        number = self._numbers["published"]
         exact = self.unit in WHOLE_UNITS and number.last_digit == 1
         return Decimal(0) if exact else number.rounding
 
     @property
     def printed_span(self) -> tuple[float, float, float]:
         """The published value as a fraction, and the least and most that round to it."""
-        centre = self._numbers()["published"].value
+        centre = self._numbers["published"].value
         value, low, high = ((centre + side * self._rounding) / self._scale for side in (0, -1, 1))
         return float(value), float(low), float(high)
 
@@ -111,26 +130,29 @@ class NumberFigure(Figure):
         """A floor is for noise, so it never adds more than a tenth of the published value."""
         if not self._rounding:
             return Decimal(0)
-        most = max(abs(self._numbers()["published"].value) / 10, self._rounding)
+        most = max(abs(self._numbers["published"].value) / 10, self._rounding)
         return self._rounding + min(Decimal(str(self._floor)) * self._scale, most)
 
     @property
     def _tolerance(self) -> Decimal:
-        stated = self._numbers().get("tolerance")
+        stated = self._numbers.get("tolerance")
         return stated.value if stated else self._default_tolerance()
 
     @property
     def target(self) -> Target:
-        numbers = {key: number for key, number in self._numbers().items() if key != "tolerance"}
+        numbers = {key: number for key, number in self._numbers.items() if key != "tolerance"}
         bounds = [
             f"{key.replace('_', ' ')} {getattr(self, key)}" for key in numbers if key in BOUNDS
         ]
+        rule: dict[str, float | str] = {k: float(n.value / self._scale) for k, n in numbers.items()}
+        if self.sample_size:
+            rule["sample_size"] = self.sample_size
         return Target(
             published=self.published,
             condition=", ".join(bounds) or None,
             percent=self._percent,
             tolerance=None if self.published is None else float(self._tolerance),
-            rule={key: float(number.value / self._scale) for key, number in numbers.items()},
+            rule=rule,
         )
 
     def _span(self, measured: object) -> tuple[Decimal, Decimal, Decimal]:
@@ -145,13 +167,18 @@ class NumberFigure(Figure):
         return Decimal(value), Decimal(best), Decimal(worst)
 
     def compare(self, measured: Any) -> Comparison:
-        numbers, measured = self._numbers(), plain(measured)
+        numbers = self._numbers
         bounds = [key for key in BOUNDS if key in numbers]
         held = False if bounds else None
         result = Comparison(**dict(self.target), measured=None, ok=False, direction_held=held)
         if measured is None:
             return result
+        if isinstance(measured, Estimate):
+            return compare_estimate(result, measured)
+        if self._sampled:
+            raise TypeError(f"should be a Mean, a Share or a Ratio, not {measured!r}")
 
+        measured = plain(measured)
         value, low, high = self._span(measured)
         result.measured = int(value) if isinstance(measured, Integral | Rank) else float(value)
         result.interval = (int(low), int(high)) if isinstance(measured, Rank) else None

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from numbers import Integral
 
+from ..analysis.estimates import Estimate
 from ..datafiles import as_toml, toml_key
 from .figure_base import finite, plain
 from .number_figure import Rank
@@ -15,14 +16,16 @@ def suggested_figures(measured: Mapping[str, object]) -> list[str]:
     lines = []
     for name, value in measured.items():
         try:
-            lines.append(f"figures.{toml_key(name)} = {as_toml(_table(plain(value)))}")
+            lines.append(f"figures.{toml_key(name)} = {as_toml(_table(value))}")
         except (TypeError, ValueError) as error:
             lines.append(f"# {toml_key(name)}: {' '.join(str(error).split())}")
     return lines
 
 
 def _table(value: object) -> dict[str, object]:
-    match value:
+    if isinstance(value, Estimate):
+        return _table(value.value) | {"sample_size": value.size}
+    match value := plain(value):
         case Rank():
             return {"published": str(int(value.value)), "unit": "rank"}
         case str():

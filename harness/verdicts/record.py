@@ -36,12 +36,17 @@ class VariationResult(BaseModel):
 
 
 class Point(BaseModel):
-    """`figure` names the claim's figure that this point measures, if any."""
+    """`figure` names the claim's figure that this point measures, if any.
+
+    `low` and `high` are the ends of its interval. A point of a sampled figure gets that figure's.
+    """
 
     x: float | str
     y: float | None
     series: str = ""
     figure: str | None = None
+    low: float | None = None
+    high: float | None = None
 
 
 class Chart(BaseModel):

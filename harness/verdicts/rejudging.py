@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import fields, replace
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
+from ..analysis.estimates import Estimate
 from ..errors import InputError
 from .baseline import Baseline
 from .expectations import Expectation
@@ -115,6 +117,11 @@ def _values(
         if figure.percent and isinstance(value, float):
             value = float(Decimal(str(value)) / 100)
         values[name] = _as_measured(value, figure.interval)
+        if figure.sampling and isinstance(value, float):  # another reading is given the same error
+            sample = {
+                field.name: getattr(figure.sampling, field.name) for field in fields(Estimate)
+            }
+            values[name] = replace(Estimate(**sample), value=value)
     return values
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from .measured import FigureResult
 from .record import ClaimResult
-from .wording import against_the_paper, listing
+from .wording import against_the_paper, listing, sample_needed
 
 Standing = Literal["stands", "stands_apart", "fails", "open", "not_run", "unjudged"]
 NAMES: dict[Standing, str] = {
@@ -20,7 +20,7 @@ MEANINGS: dict[Standing, str] = {
     "stands": "What the finding asserts holds, whether or not every digit matches.",
     "stands_apart": "It holds, but on an input that we chose to fit it, or that we guessed.",
     "fails": "What the finding asserts is not what we measured, and no guess of ours explains it.",
-    "open": "It fails on an input that we had to guess, so it may yet hold on the true one.",
+    "open": "It does not hold here, but a guess of ours or a small sample may be the cause.",
     "not_run": "A model, SAE or corpus that it needs was not to be had, or not asked for.",
     "unjudged": "Something broke, or the claim names no key figure.",
 }
@@ -45,12 +45,10 @@ def answer(claim: ClaimResult) -> str:
         case "stands" | "stands_apart":
             return _stands(claim)
         case "fails":
-            reasons = _against([figure for figure in failing if not figure.assumed], as_key=True)
+            reasons = _against([figure for figure in failing if figure.firm], as_key=True)
             return f"It does not stand, because of {reasons}."
         case "open":
-            names = _names(n for figure in failing for n in figure.assumed or figure.listed)
-            which = "these inputs are" if names[1:] else "this input is"
-            return f"It is open until {which} known: {', '.join(names)}."
+            return _open(failing)
         case "not_run":
             return _not_run(claim)
     if claim.verdict == "error":
@@ -62,7 +60,10 @@ def _stands(claim: ClaimResult) -> str:
     if missed := [figure for figure in claim.figures if not figure.ok]:
         line = f"It stands, and these figures differ: {_against(missed, as_key=False)}."
     else:
-        line = f"It stands, and every digit {'that was measured ' * claim.partly_run}matches."
+        within = " within sampling error" * any(figure.sampling for figure in claim.figures)
+        line = (
+            f"It stands, and every digit {'that was measured ' * claim.partly_run}matches{within}."
+        )
     if fitted := _fitted_to(claim):
         return f"{line} That is no independent evidence: {listing(fitted)} was fitted to it."
     if guessed := _guessed_at(claim):
@@ -71,6 +72,15 @@ def _stands(claim: ClaimResult) -> str:
         )
         return f"{line} It rests on {whose} {listing(guessed)}."
     return line
+
+
+def _open(failing: list[FigureResult]) -> str:
+    few = [figure for figure in failing if figure.sampling and figure.sampling.key_undecided]
+    names = _names(n for f in failing if f not in few for n in f.assumed or f.listed)
+    if few and not names:
+        return f"It is open until there is a larger sample: {listing([*map(sample_needed, few)])}."
+    which = "these inputs are" if names[1:] else "this input is"
+    return f"It is open until {which} known: {', '.join(names)}."
 
 
 def _not_run(claim: ClaimResult) -> str:

@@ -39,7 +39,21 @@ def show_measured(figure: FigureResult) -> str:
     text = show_number(figure.measured, max(4, printed_digits)) + _suffix(figure)
     if figure.interval and figure.interval[0] != figure.interval[1]:
         text += " ({} to {} within noise)".format(*figure.interval)
+    if sample := figure.sampling:
+        scale = 100 if figure.percent else 1
+        low, high = (
+            show_number(end * scale, 3) + _suffix(figure) for end in (sample.low, sample.high)
+        )
+        groups = f" in {sample.groups} groups" if sample.groups else ""
+        text += f" [95%: {low} to {high}; n = {sample.size:,}{groups}]"
     return text
+
+
+def sample_needed(figure: FigureResult) -> str:
+    sample = figure.sampling
+    if sample is None or sample.needed is None:
+        return f"no sample is large enough for {figure.label}"
+    return f"{figure.label} needs about {sample.needed:,} {'groups' if sample.groups else 'items'}"
 
 
 def show_difference(figure: FigureResult) -> str:
