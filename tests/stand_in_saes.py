@@ -14,7 +14,7 @@ OWN_RELEASE = "toy/saes"
 
 
 def write_sae(folder, site, weights, **changes):
-    """As gpt2-small-res-jb is stored, with the config keys of early SAELens."""
+    """With the config keys of early SAELens, like gpt2-small-res-jb, and for a centred stream."""
     folder.mkdir(parents=True, exist_ok=True)
     d_sae, d_in = weights["W_dec"].shape
     config = {
@@ -31,6 +31,7 @@ def write_sae(folder, site, weights, **changes):
         "l1_coefficient": 8e-5,
         "device": "cuda",
         "dtype": "torch.float32",
+        "model_from_pretrained_kwargs": {"center_writing_weights": True},
     }
     (folder / "cfg.json").write_text(json.dumps(config | changes))
     tensors = {name: np.ascontiguousarray(array, "float32") for name, array in weights.items()}

@@ -99,11 +99,11 @@ def shards(hub):
     return serve
 
 
-def test_streaming_takes_the_first_documents_only(copy, hub, shards):
+def test_the_hub_gives_the_first_documents_only(copy, hub, shards):
     sample = ["Nothing here."] * (30_000 - len(DOCUMENTS)) + DOCUMENTS
     shards(parquet(sample[:20_000]), parquet(sample[20_000:] + ["koruna"] * 5000), b"not read")
     run = copy.run(*CORPUS_ONLY, "--heavy", env=hub.env)
-    assert "To download: the start of Skylion007/openwebtext (streamed)" in run.output
+    assert "To download: any uncached shards of Skylion007/openwebtext" in run.output
     assert (run.status, list(run.verdicts.values())) == (0, ["reproduced"] * 4)
     assert run.record["environment"]["resources"]["corpus"]["revision"] == COMMIT
 

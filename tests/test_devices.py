@@ -1,16 +1,16 @@
 """The GPU policy, on simulated devices."""
 
-import argparse
-from types import SimpleNamespace
-
+import psutil
 import pytest
 import torch
 
-from harness.errors import InputError, Unavailable
-from harness.plugin.options import Settings
+from harness.errors import InputError, OutOfRoom, Unavailable
 from harness.resources import devices
 from harness.resources.devices import Device
-from harness.resources.sources import Sources
+from harness.verdicts.outcome import Policy
+from harness.verdicts.record import Missing
+
+from .toy_sources import parse_sources
 
 CPU, GPU = Device("cpu"), Device("cuda", gpu="Simulated")
 LIGHT = {"gpt2", "sae"}
@@ -25,16 +25,48 @@ def unusable_gpu(monkeypatch):
     monkeypatch.setattr(torch, "ones", fail)
 
 
-@pytest.mark.parametrize(("listing", "warns"), [("GPU 0: NVIDIA T4", True), ("No devices", False)])
-def test_an_unusable_gpu_is_warned_of(unusable_gpu, monkeypatch, tmp_path, listing, warns):
-    (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\necho '{listing}'\n")
-    (tmp_path / "nvidia-smi").chmod(0o755)
+@pytest.fixture
+def nvidia_smi(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setattr(torch, "__version__", "2.13.0+cu130")
+    monkeypatch.setattr(torch.version, "cuda", "13.0")
+
+    def install(driver, capability, listing="GPU 0: NVIDIA"):
+        cases = f"-L) echo {listing};; *driver*) echo {driver};; *) echo {capability};;"
+        (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\ncase $1 in {cases} esac\n")
+        (tmp_path / "nvidia-smi").chmod(0o755)
+
+    return install
+
+
+CU126 = "pip install torch==2.13.0+cu126 --index-url https://download.pytorch.org/whl/cu126"
+
+
+@pytest.mark.parametrize(
+    ("driver", "capability", "advice"),
+    [
+        ("535.104.05", "8.0", f"the driver is 535.104.05. Install a build that suits it: {CU126}"),
+        ("580.65.06", "7.0", CU126),
+        ("470.82", "unknown", "pip install torch==2.7.1+cu118 "),
+        ("570.86", "12.0", "Install driver 580 or later"),
+        ("580.65.06", "9.0", "whether the GPU is full"),
+    ],
+)
+def test_an_unusable_gpu_is_warned_of(unusable_gpu, nvidia_smi, driver, capability, advice):
+    nvidia_smi(driver, capability)
     device = devices.choose_device("auto")
-    assert (device.name, "no kernel image" in (device.warning or "")) == ("cpu", warns)
+    assert device.name == "cpu"
+    assert "no kernel image" in device.warning
+    assert advice in device.warning
 
 
-def test_asking_for_an_unusable_gpu_is_an_error(unusable_gpu):
+def test_no_gpu_is_no_cause_for_a_warning(unusable_gpu, nvidia_smi):
+    nvidia_smi("", "", listing="No devices")
+    assert devices.choose_device("auto") == CPU
+
+
+def test_asking_for_an_unusable_gpu_is_an_error(unusable_gpu, nvidia_smi):
     with pytest.raises(InputError, match=r"^--device=cuda: .*no kernel image is available\)$"):
         devices.choose_device("cuda")
 
@@ -60,19 +92,36 @@ def test_gpu_memory_is_checked(monkeypatch):
         devices.require_memory("big", 3e8, GPU)
 
 
-@pytest.fixture
-def settings(suite, tmp_path):
-    def parse(device, **given):
-        defaults = dict.fromkeys(["corpus", "heavy", "require_all", "report_dir"])
-        defaults |= dict.fromkeys(
-            ["sae_dir", "sae_release", "baseline", "update_baseline", "robustness"]
-        )
-        option = argparse.Namespace(device="auto", engine="batched", model=[], **defaults)
-        vars(option).update(given)
-        config = SimpleNamespace(option=option, rootpath=tmp_path)
-        return Settings.parse(config, Sources.parse(option, suite.resources, device))
+@pytest.mark.parametrize(
+    ("error", "short"),
+    [
+        (MemoryError(), True),
+        (torch.OutOfMemoryError("CUDA out of memory."), True),
+        (RuntimeError("unable to mmap 9 bytes: Cannot allocate memory (12)"), True),
+        (ImportError("libtorch_cpu.so: failed to map segment from shared object"), True),
+        (RuntimeError("shapes can't be multiplied"), False),
+        (ValueError("out of memory"), False),
+    ],
+)
+def test_a_shortage_of_memory_is_known_in_its_many_forms(error, short):
+    wrapped = ModuleNotFoundError("Could not import module 'GPT2Model'")
+    wrapped.__cause__ = error
+    assert devices.is_out_of_memory(error) == devices.is_out_of_memory(wrapped) == short
 
-    return parse
+
+@pytest.mark.skipif(not hasattr(psutil, "RLIMIT_AS"), reason="only Linux enforces `ulimit -v`")
+def test_a_limit_on_address_space_is_told_in_one_line():
+    process = psutil.Process()
+    before = process.rlimit(psutil.RLIMIT_AS)
+    process.rlimit(psutil.RLIMIT_AS, (process.memory_info().vms + 3 * 10**8, before[1]))
+    try:
+        with pytest.raises(OutOfRoom, match=r"^big does not fit in memory: .*ulimit -v`\.$"):
+            devices.require_memory("big", 4e8, CPU)
+        one_line = r"^big does not fit in memory \(.*\.$"
+        with pytest.raises(OutOfRoom, match=one_line), devices.within_memory("big"):
+            torch.empty(10**9)
+    finally:
+        process.rlimit(psutil.RLIMIT_AS, before)
 
 
 @pytest.mark.parametrize(
@@ -86,20 +135,20 @@ def settings(suite, tmp_path):
         (GPU, {"heavy": False}, LIGHT),
     ],
 )
-def test_what_is_asked_for(settings, device, options, requested):
-    assert settings(device, **options).sources.requested == requested
+def test_what_is_asked_for(suite, device, options, requested):
+    assert parse_sources(suite.resources, device, **options).requested == requested
 
 
 @pytest.mark.parametrize(
-    ("device", "require_all", "if_refused", "if_not_asked_for"),
+    ("on_gpu", "require_all", "if_refused", "if_not_asked_for"),
     [
-        (CPU, None, False, False),
-        (GPU, None, True, False),
-        (CPU, True, True, True),
-        (GPU, False, False, False),
+        (False, None, False, False),
+        (True, None, True, False),
+        (False, True, True, True),
+        (True, False, False, False),
     ],
 )
-def test_what_must_run(settings, device, require_all, if_refused, if_not_asked_for):
-    parsed = settings(device, require_all=require_all)
-    assert parsed.must_run(requested=True) == if_refused
-    assert parsed.must_run(requested=False) == if_not_asked_for
+def test_what_must_run(on_gpu, require_all, if_refused, if_not_asked_for):
+    policy = Policy(require_all=require_all, on_gpu=on_gpu)
+    missing = (Missing(resource="big", kind=k, reason="") for k in ("refused", "not_requested"))
+    assert list(map(policy.requires, missing)) == [if_refused, if_not_asked_for]

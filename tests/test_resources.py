@@ -5,9 +5,6 @@ import shutil
 
 import pytest
 
-from harness.errors import InputError
-from harness.resources.weights import checked_folder
-
 from .loopback_hub import COMMIT
 
 EXPERIMENTS = """
@@ -44,13 +41,13 @@ def toy(toy):
     return toy
 
 
-@pytest.mark.parametrize(("workers", "most_requests"), [("0", 1), ("2", 2)])
-def test_a_refusing_hub_is_asked_once_a_worker(toy, hub, workers, most_requests):
+@pytest.mark.parametrize("workers", ["0", "2"])
+def test_a_refusing_hub_is_asked_once(toy, hub, workers):
     for slug in "abcdef":
         add_depth_claim(toy, slug)
     run = toy.run("-n", workers, env=hub.env)
     assert (run.status, set(run.verdicts.values())) == (1, {"not_run"})
-    assert 1 <= len(hub.requests) <= most_requests
+    assert len(hub.requests) == 1
     reason = run.claims["t.topic.a"]["reason"]
     assert "403" in reason
     assert "--model=small=FOLDER" in reason
@@ -111,7 +108,7 @@ def test_one_heavy_model_at_a_time_and_each_experiment_once(toy, tiny_folder):
 
 
 def test_memory_is_checked_before_loading(toy, tiny_folder):
-    patch = "from harness.inference import devices\ndevices.free_host_memory = lambda: 1000\n"
+    patch = "from harness.resources import devices\ndevices.free_host_memory = lambda: 1000\n"
     toy.write("claims/test_toy.py", patch, "a")
     add_depth_claim(toy, "a", "big")
     claim = toy.run(f"--model=big={tiny_folder}").claims["t.topic.a"]
@@ -134,22 +131,3 @@ def test_engines_that_disagree_turn_the_run_red_but_change_no_verdict(toy, tiny_
     run = toy.run(f"--model=small={tiny_folder}")
     assert (run.status, run.verdicts) == (1, {"t.topic.a": "reproduced"})
     assert "Self-check failed: engines agree on small depth" in run.output
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "message"),
-    [
-        ("config.json", '{"model_type": "bert"}', 'model_type is not "gpt2"'),
-        ("config.json", "{", "not valid JSON"),
-        ("model.safetensors", None, "has no model.safetensors"),
-        ("model.safetensors", "short", "cut short or damaged"),
-        ("tokenizer.json", None, "has no tokenizer.json"),
-    ],
-)
-def test_a_folder_that_holds_no_gpt2_is_refused(tiny_folder, tmp_path, name, content, message):
-    folder = shutil.copytree(tiny_folder, tmp_path / "model")
-    (folder / name).unlink()
-    if content:
-        (folder / name).write_text(content)
-    with pytest.raises(InputError, match=message):
-        checked_folder(folder)

@@ -1,7 +1,6 @@
 """Our SAE edits against the paper's formula: SAELens's encode and decode, on transformers."""
 
 import itertools
-import json
 
 import numpy as np
 import pytest
@@ -10,14 +9,17 @@ from sae_lens import SAE
 from transformers import AutoModelForCausalLM
 
 from harness.analysis.health import examine
+from harness.errors import InputError
 from harness.inference.engines import Run
-from harness.inference.interventions import ScaleFeatures, Splice
+from harness.inference.interventions import AddVector, ScaleFeatures, Splice
 from harness.inference.model import Model
 from harness.inference.runner import Runner
 from harness.inference.sites import Positions, Site
 from harness.resources.releases import Release
+from harness.resources.uncentred import SaeAwarePool
 
 from .stand_in_saes import OWN_RELEASE, load, lossless_weights, random_weights, write_sae
+from .toy_sources import parse_sources, toy_resources
 
 pytestmark = [
     pytest.mark.xdist_group("formula"),
@@ -161,19 +163,58 @@ def test_scale_one_and_a_silent_feature_change_nothing_at_all(runner, saes, engi
 def test_only_the_trained_saes_are_healthy(runner, saes, suite):
     ours, _ = saes
     health = examine(runner, ours, suite.inputs.neutral_text.passages)
-    assert health.ok == (ours.listing.release == OWN_RELEASE), health.detail
+    assert (health.ok and not health.warning) == (ours.listing.release == OWN_RELEASE), health
 
 
-def test_health_notices_an_uncentred_model_and_a_wrong_l0(runner, tiny_folder, tmp_path):
+@pytest.mark.parametrize(
+    ("weights", "config", "ok", "warning", "detail"),
+    [
+        ({}, {}, True, False, "variance explained 1.00"),
+        ({}, TOP_K | {"activation_fn_kwargs": {"k": 2}}, True, True, "UNUSUAL: L0 2.0"),
+        ({"b_enc": np.full(64, -1e6)}, {}, False, False, "BROKEN: no feature ever fires"),
+        ({"W_dec": -lossless_weights(32)["W_dec"]}, {}, False, False, "worse than none"),
+    ],
+)
+def test_health_only_warns_unless_an_sae_is_broken(
+    runner, tmp_path, weights, config, ok, warning, detail
+):
     site = Site(2, "resid_pre")
-    write_sae(tmp_path / str(site), site, lossless_weights(32))
-    sae = load(tmp_path, 2, "gpt2-small-res-jb")
-    assert examine(runner, sae, (PROMPT,)).ok
-    raw = Runner(Model(tiny_folder, device="cpu", dtype="float32", processed=False))
-    assert examine(raw, sae, (PROMPT,)).detail.startswith("WRONG: stream uncentred")
+    write_sae(tmp_path / str(site), site, lossless_weights(32) | weights, **config)
+    health = examine(runner, load(tmp_path, 2, "gpt2-small-res-jb"), (PROMPT,))
+    assert (health.ok, health.warning) == (ok, warning)
+    assert detail in health.detail
 
-    config = tmp_path / str(site) / "cfg.json"
-    sparse = json.loads(config.read_text()) | TOP_K | {"activation_fn_kwargs": {"k": 2}}
-    config.write_text(json.dumps(sparse))
-    detail = examine(runner, load(tmp_path, 2, "gpt2-small-res-jb"), (PROMPT,)).detail
-    assert "WRONG: L0 2.0" in detail
+
+@pytest.fixture(scope="module")
+def unprocessed(tiny_folder):
+    return Runner(Model(tiny_folder, device="cpu", dtype="float32", processed=False))
+
+
+def test_an_sae_gets_its_centred_stream_from_an_unprocessed_model(runner, unprocessed, saes):
+    ours, _ = saes
+    features = tuple(by_activation(runner, ours)[:3])
+    for edit in (ScaleFeatures(ours, features, 0, Positions.ALL), Splice(ours)):
+        np.testing.assert_allclose(log_probs(unprocessed, edit), log_probs(runner, edit), atol=1e-4)
+
+
+def ablated(runner, edit):
+    return log_probs(runner, edit), runner.residuals([Run(PROMPT)], edit.site).mean()
+
+
+def test_an_sae_gets_its_uncentred_stream_from_a_processed_model(
+    runner, unprocessed, tiny_folder, tmp_path
+):
+    site = Site(LAYER, "resid_pre")
+    trainers_default = {"model_from_pretrained_kwargs": {"center_writing_weights": False}}
+    write_sae(tmp_path / str(site), site, random_weights(128, 32), **trainers_default)
+    resources = toy_resources(repo=str(tiny_folder), revision=None, processed=True)
+    pool = SaeAwarePool(resources, parse_sources(resources, sae_dir=str(tmp_path)), 5e-5, 1)
+    edit = ScaleFeatures(pool.saes.at(LAYER)[0], tuple(range(64)), 0, Positions.ALL)
+
+    (measured, mean), evidence = pool.run("small", "ablation", ablated, edit)
+    np.testing.assert_allclose(measured, log_probs(unprocessed, edit), atol=1e-6)
+    assert abs(mean) > 1e-3
+    assert evidence.resources["small unprocessed"].processed is False
+    assert abs(pool.run("small", "plain", ablated, AddVector(site, np.zeros(32)))[0][1]) < 1e-6
+    with pytest.raises(InputError, match="trained on an uncentred stream"):
+        log_probs(runner, edit)

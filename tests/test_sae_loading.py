@@ -1,20 +1,26 @@
 """Where SAEs come from, and which failures count as "can't be had"."""
 
 import json
-import subprocess
 import sys
+from importlib import metadata
 
+import numpy as np
 import pytest
+import torch
+from sae_lens import SAE
 
-from harness.errors import InputError
+from harness.errors import InputError, Unavailable
 from harness.inference.sites import Site
 from harness.resources.releases import Release
 
 from .loopback_hub import COMMIT
 from .stand_in_saes import load, random_weights, write_sae
-from .suites import clean_environment
+from .toy_sources import fetcher, toy_resources
+
+pytest_plugins = ["tests.near_hub"]
 
 LAYERS = range(7)
+PAPERS = "gpt2-small-res-jb"
 
 
 @pytest.fixture
@@ -25,17 +31,11 @@ def release(tmp_path):
     return tmp_path / "release"
 
 
-def add_width_claims(toy, layers):
-    for layer in layers:
-        body = f"claim.check(x=sae.at({layer}).n_features)"
-        toy.add_claim(f"l{layer}", body, 'published = "64", unit = "count"', fixtures="sae")
-
-
 def file(release, layer, name):
     return release / str(Site(layer, "resid_pre")) / name
 
 
-def test_only_a_missing_layer_is_not_run(toy, release):
+def test_only_a_missing_layer_is_not_run(release):
     def edit_config(layer, edit):
         path = file(release, layer, "cfg.json")
         path.write_text(json.dumps(edit(json.loads(path.read_text()))))
@@ -47,62 +47,139 @@ def test_only_a_missing_layer_is_not_run(toy, release):
     edit_config(4, lambda config: config | {"hook_point": "blocks.0.hook_resid_pre"})
     file(release, 5, "sae_weights.safetensors").unlink()
     file(release, 6, "cfg.json").write_text("{")
-    add_width_claims(toy, [*LAYERS, 7])
-    run = toy.run(f"--sae-dir={release}")
-    assert list(run.verdicts.values()) == ["reproduced", *["error"] * 6, "not_run"]
+    saes = fetcher(sae_dir=str(release), sae_release=PAPERS).saes
+    assert saes.at(0)[0].n_features == 64
     for layer in LAYERS[1:]:
-        assert f"blocks.{layer}.hook_resid_pre" in run.claims[f"t.topic.l{layer}"]["reason"]
-    assert "d_in" in run.claims["t.topic.l3"]["reason"]
+        with pytest.raises(InputError, match=f"blocks.{layer}.hook_resid_pre"):
+            saes.at(layer)
+    with pytest.raises(InputError, match="d_in"):
+        saes.at(3)
+    with pytest.raises(Unavailable, match="copy it there"):
+        saes.at(7)
 
 
-def test_a_failed_import_is_an_error(toy, hub):
-    toy.write("sae_lens/__init__.py", "import transformer_lens_gone.hook_points")
-    add_width_claims(toy, [0])
-    claim = toy.run(env=hub.env).claims["t.topic.l0"]
-    assert (claim["verdict"], "ModuleNotFoundError" in claim["reason"]) == ("error", True)
+@pytest.mark.parametrize("version", ["5.11.0", "6.54.12", "7.0.0"])
+def test_an_unsupported_saelens_is_named_with_what_to_install(release, monkeypatch, version):
+    monkeypatch.setattr(metadata, "version", lambda name: version)
+    saes = fetcher(toy_resources(PAPERS), sae_dir=str(release)).saes
+    with pytest.raises(InputError, match=f"^SAELens .* {version} .*pip install 'sae-lens.*'$"):
+        saes.at(0)
 
 
-def test_the_hub(toy, hub, release):
-    add_width_claims(toy, [1, 2])
-    refused = toy.run(env=hub.env)
-    assert (set(refused.verdicts.values()), len(hub.requests)) == ({"not_run"}, 1)
-    assert "--sae-dir=FOLDER" in refused.claims["t.topic.l2"]["reason"]
-
-    hub.add_folder("toy/saes", release)
-    hub.requests.clear()
-    pinned = toy.run("--sae-release=toy/saes@v2", env=hub.env)
-    assert set(pinned.verdicts.values()) == {"reproduced"}
-    assert {tuple(path.split("/")[4:6]) for path in hub.requests} == {
-        (revision, f"blocks.{layer}.hook_resid_pre")
-        for revision in ("v2", COMMIT)
-        for layer in (1, 2)
-    }
-    offline = toy.run("--sae-release=toy/saes@v2", env=hub.env | {"HF_HUB_OFFLINE": "1"})
-    assert offline.record["environment"] == pinned.record["environment"]
+def test_a_failed_import_is_an_error(monkeypatch):
+    monkeypatch.setitem(sys.modules, "sae_lens", None)
+    with pytest.raises(InputError, match=r"SAELens .* can't be imported \(ModuleNotFoundError"):
+        fetcher().saes.at(0)
 
 
-def test_we_load_what_saelens_itself_downloads(hub, release):
-    hub.add_folder("jbloom/GPT2-Small-SAEs-Reformatted", release)
-    code = """if True:
-        from sae_lens import SAE
-        from harness.resources.sae import Sae
-        from harness.resources.releases import Release
+def test_all_layers_come_from_one_commit(near_hub, release):
+    saes = fetcher().saes
+    for layer in (1, 2):
+        with pytest.raises(Unavailable, match="--sae-dir=FOLDER"):
+            saes.at(layer)
+    assert len(near_hub.requests) == 1
 
-        release = Release("gpt2-small-res-jb")
-        listing = release.listing(3)
-        stock = SAE.from_pretrained(release.name, str(listing.site), device="cpu")
-        ours = Sae(listing, release.fetch(listing, cache_only=True)[0], "cpu")
-        assert ours.expects_centred
-        assert ours._sae.cfg.to_dict() == stock.cfg.to_dict()
-        assert all(ours._sae.state_dict()[k].equal(v) for k, v in stock.state_dict().items())
-    """
-    subprocess.run([sys.executable, "-c", code], env=clean_environment(**hub.env), check=True)
+    near_hub.add_folder("toy/saes", release)
+    saes = fetcher(sae_release="toy/saes@v2").saes
+    first = saes.at(1)[1].resources["sae L1"]
+    near_hub.commit = "1" * 40
+    second = saes.at(2)[1].resources["sae L2"]
+    assert first.pin == second.pin == f"--sae-release=toy/saes@{COMMIT}"
+    assert fetcher().saes.at(1)[1].resources["sae L1"].revision == near_hub.commit
+    with pytest.raises(Unavailable, match="has no SAE for layer 9"):
+        saes.at(9)
 
 
-def test_another_release_gives_the_same_place_in_the_stream():
-    assert Release("gpt2-small-resid-post-v5-32k").listing(9).site == Site(8, "resid_post")
-    with pytest.raises(InputError, match="not a release for the residual stream"):
-        Release("gpt2-small-hook-z-kk").check("gpt2-small")
+@pytest.mark.filterwarnings(r"ignore:\s*This SAE has non-empty")
+def test_we_load_what_saelens_itself_downloads(near_hub, tmp_path):
+    site = Site(3, "resid_pre")
+    write_sae(
+        tmp_path / "jb" / str(site), site, random_weights(64, 32), model_from_pretrained_kwargs={}
+    )
+    near_hub.add_folder("jbloom/GPT2-Small-SAEs-Reformatted", tmp_path / "jb")
+    stock = SAE.from_pretrained(PAPERS, str(site), device="cpu")
+    ours, _ = fetcher(toy_resources(PAPERS)).saes.at(3)
+    assert ours.expects_centred
+    assert ours._sae.cfg.to_dict() == stock.cfg.to_dict()
+    assert all(ours.tensors[name].equal(tensor) for name, tensor in stock.state_dict().items())
+
+
+@pytest.mark.parametrize(
+    "site", [Site(11, "resid_pre"), Site(10, "resid_post"), Site(11, "resid_mid")], ids=str
+)
+@pytest.mark.parametrize("place", ["{site}", "run-7/final", ".", "the hub"])
+def test_ones_own_saes_are_found_at_each_hook(near_hub, tmp_path, site, place):
+    on_the_hub, folder = place == "the hub", tmp_path / "own"
+    path = str(site) if on_the_hub else place.format(site=site)
+    config = {"architecture": "standard", "d_in": 8, "d_sae": 16}
+    known = {"hook_name": str(site), "sae_lens_version": metadata.version("sae-lens")}
+    SAE.from_dict(config | {"metadata": known}).save_model(folder / path)
+    near_hub.add_folder("me/own", folder)
+    run = fetcher(sae_release="me/own", sae_dir=None if on_the_hub else str(folder))
+    assert run.saes.at(11)[0].site == site
+
+
+def test_saes_of_no_use_are_refused(near_hub, tmp_path):
+    sparsify, other = tmp_path / "sparsify", tmp_path / "other"
+    (sparsify / "h.10").mkdir(parents=True)
+    (sparsify / "h.10" / "cfg.json").write_text('{"k": 32}')
+    (sparsify / "h.10" / "sae.safetensors").touch()
+    for name in (PAPERS, "me/own"):
+        with pytest.raises(InputError, match=r"^--sae-dir=.*no sae_weights\.safetensors"):
+            fetcher(toy_resources(name), sae_dir=str(sparsify))
+    near_hub.add_folder("me/own", sparsify)
+    with pytest.raises(InputError, match="no folder that is named after a hook"):
+        fetcher(sae_release="me/own").saes.at(10)
+
+    write_sae(other / "mine", Site(3, "resid_post"), random_weights(64, 32))
+    with pytest.raises(InputError, match="add --sae-release=OWNER/NAME"):
+        fetcher(toy_resources(PAPERS), sae_dir=str(other))
+
+
+@pytest.mark.parametrize(
+    ("name", "layer", "site"),
+    [
+        ("gpt2-small-resid-post-v5-32k", 9, Site(8, "resid_post")),
+        ("gpt2-small-res-jb-feature-splitting:*_768", 8, Site(8, "resid_pre")),
+        ("gpt2-small-mlp-tm", 2, Site(2, "mlp_out")),
+        ("gemma-scope-9b-pt-res-canonical:*width_16k*", 13, Site(12, "resid_post")),
+        ("llama_scope_lxr_8x", 4, Site(3, "resid_post")),
+    ],
+)
+def test_any_release_gives_its_place_for_a_layer(name, layer, site):
+    assert Release(name).listing(layer).site == site
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("gpt2-small-hook-z-kk", "not a release for the residual stream"),
+        ("gpt2-small-res-jb-feature-splitting", "8 SAEs at blocks.8.hook_resid_pre.*:PATTERN"),
+        ("gpt2-small-res-jb:*nothing*", "the pattern matches no SAE"),
+        ("gpt2-smal", "those that suit are .*gpt2-small-res-jb, "),
+    ],
+)
+def test_a_release_that_cannot_stand_in_is_refused(name, message):
+    with pytest.raises(InputError, match=message):
+        fetcher(sae_release=name)
+
+
+def test_a_release_in_a_format_of_its_own_is_converted_at_the_pinned_commit(near_hub, tmp_path):
+    name = "sae_bench_pythia70m_sweep_standard_ctx128_0712:*__trainer_10"
+    listing, weights = Release(name).listing(5), random_weights(64, 32)
+    folder = tmp_path / "bench" / listing.path
+    folder.mkdir(parents=True)
+    torch.save({key: torch.tensor(array) for key, array in weights.items()}, folder / "ae.pt")
+    trainer = {"layer": 4, "dict_class": "AutoEncoder", "lm_name": "pythia-70m-deduped"}
+    trainer |= {"activation_dim": 32, "dict_size": 64}
+    (folder / "config.json").write_text(json.dumps({"trainer": trainer, "buffer": {"ctx_len": 8}}))
+    near_hub.add_folder(listing.repo, tmp_path / "bench")
+
+    for given in ({"sae_release": f"{name}@{COMMIT}"}, {"sae_dir": str(tmp_path / "bench")}):
+        sae, evidence = fetcher(toy_resources(name), **given).saes.at(5)
+        np.testing.assert_array_equal(sae.direction(3), weights["W_dec"][3])
+        assert f"{listing.path}/ae.pt" in evidence.resources["sae L5"].sha256
+    assert all(f"/resolve/{COMMIT}/" in path for path in near_hub.requests)
 
 
 def test_an_id_beyond_the_dictionary_is_refused(release):

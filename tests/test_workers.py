@@ -1,36 +1,102 @@
-"""How many workers `-n auto` starts, on simulated machines."""
+"""How many workers `-n auto` starts, their devices and their threads, on simulated machines."""
 
+import os
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import execnet
 import pytest
 import torch
 
+from harness.plugin import provisioning
 from harness.resources import devices
 from harness.resources.devices import Device
-from harness.resources.worker_count import worker_count
+from harness.resources.threads import let_threads_sleep
+from harness.resources.worker_count import Appetite, places, worker_count
+
+from .toy_sources import options, parse_sources
 
 CPU, GPU = Device("cpu"), Device("cuda", gpu="Simulated")
 
 
+@pytest.fixture
+def machine(monkeypatch):
+    def simulate(cores, host_gb, *gpu_gb):
+        def free(name):
+            return gpu_gb[int(name.partition(":")[2] or 0)] * 1e9, 80e9
+
+        monkeypatch.setattr(devices, "usable_cores", lambda: cores)
+        monkeypatch.setattr(devices, "free_host_memory", lambda: host_gb * 1e9)
+        monkeypatch.setattr(devices, "gpu_problem", lambda name: None)
+        monkeypatch.setattr(torch.cuda, "mem_get_info", free)
+        monkeypatch.setattr(torch.cuda, "device_count", lambda: len(gpu_gb))
+        monkeypatch.setattr(torch.cuda, "get_device_name", lambda name: "Simulated")
+
+    return simulate
+
+
 @pytest.mark.parametrize(
-    ("device", "cores", "host_gb", "gpu_gb", "heavy", "workers"),
+    ("device", "sizes", "given", "workers"),
     [
-        (CPU, 2, 16, 0, False, 2),
-        (CPU, 1, 16, 0, False, 0),
-        (CPU, 64, 500, 0, False, 8),
-        (CPU, 64, 13, 0, False, 3),
-        (CPU, 64, 19, 0, True, 2),
-        (CPU, 64, 1, 0, True, 0),
-        (GPU, 64, 500, 80, True, 4),
-        (GPU, 64, 500, 15, True, 2),
-        (GPU, 64, 500, 15, False, 3),
-        (GPU, 64, 500, 6, False, 0),
-        (GPU, 2, 12, 15, True, 0),
+        (CPU, (2, 16), {}, 2),
+        (CPU, (1, 16), {}, 0),
+        (CPU, (64, 500), {}, 8),
+        (CPU, (64, 13), {}, 3),
+        (CPU, (64, 19), {"heavy": True}, 2),
+        (CPU, (64, 19), {"model": ["gpt2-xl=gpt2-xl"]}, 2),
+        (CPU, (64, 500), {"model": ["gpt2=size/unknown"]}, 0),
+        (CPU, (64, 1), {"heavy": True}, 0),
+        (GPU, (64, 500, 80), {}, 4),
+        (GPU, (64, 500, 15), {}, 2),
+        (GPU, (64, 500, 15), {"heavy": False}, 3),
+        (GPU, (64, 500, 6), {"heavy": False}, 0),
+        (GPU, (2, 12, 15), {}, 0),
     ],
 )
-def test_the_count(monkeypatch, device, cores, host_gb, gpu_gb, heavy, workers):
-    monkeypatch.setattr(devices, "usable_cores", lambda: cores)
-    monkeypatch.setattr(devices, "free_host_memory", lambda: host_gb * 1e9)
-    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda name: (gpu_gb * 1e9, 80e9))
-    assert worker_count(device, heavy=heavy, narrowed=False) == workers
+def test_the_count(suite, machine, device, sizes, given, workers):
+    machine(*sizes)
+    sources = parse_sources(suite.resources, device, **given)
+    assert worker_count(device, Appetite.of(suite.resources, sources)) == workers
+
+
+def test_a_workers_memory_follows_its_model(suite, gpt2_folder, tiny_folder):
+    tiny, real = (
+        Appetite.of(suite.resources, parse_sources(suite.resources, model=[f"gpt2={folder}"]))
+        for folder in (tiny_folder, gpt2_folder)
+    )
+    assert real.each - tiny.each == pytest.approx(4 * 0.54e9, rel=0.02)
+
+
+def test_workers_spread_over_the_gpus_that_have_room(machine):
+    machine(64, 500, 9, 1, 80)
+    appetite, chosen = Appetite(4e9), devices.choose_device("auto")
+    assert [device.name[-1] for device in places(chosen, appetite)] == list("020222")
+    assert worker_count(chosen, appetite) == 6
+    named = devices.choose_device("cuda:2")
+    assert places(named, appetite) == [named] * 4
+
+
+def test_local_workers_are_dealt_gpus_and_a_remote_one_chooses(suite, machine, monkeypatch):
+    def process(**worker):
+        config = SimpleNamespace(option=options(), stash=pytest.Stash(), add_cleanup=id, **worker)
+        return provisioning.Provisioning(config, suite)
+
+    def seat(spec):
+        channel = SimpleNamespace(setcallback=id)
+        node = SimpleNamespace(workerinput={}, nodemanager=SimpleNamespace(specs=specs))
+        node.gateway = SimpleNamespace(spec=spec, newchannel=lambda: channel)
+        controller.pytest_configure_node(node)
+        return node.workerinput
+
+    monkeypatch.setattr(provisioning.Progress, "attach_to_terminal", lambda: None)
+    machine(64, 500, 80, 80)
+    controller = process()
+    specs = [execnet.XSpec(text) for text in ["popen"] * 3 + ["ssh=elsewhere"] * 3]
+    seats = [seat(spec) for spec in specs]
+    machine(64, 500, 1, 80, 80, 80)
+    chosen = [process(workerinput=given).sources.device.name[-1] for given in seats]
+    assert chosen == list("010123")
 
 
 @pytest.mark.parametrize(
@@ -64,12 +130,33 @@ def test_container_limits(monkeypatch, tmp_path, files, cores, memory):
 
 def test_threads_are_split_between_workers(monkeypatch):
     chosen = []
+    for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS"):
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(devices, "usable_cores", lambda: 8)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 64)
     monkeypatch.setattr(torch, "set_num_threads", chosen.append)
     for workers in (1, 3, 16):
         devices.share_threads(workers)
+    monkeypatch.setenv("OMP_NUM_THREADS", "5")
+    devices.share_threads(4)
     assert chosen == [8, 2, 1]
+
+
+def test_threads_are_told_to_sleep_before_torch_is_imported():
+    code = "import harness.plugin, os, sys\n"
+    code += "print(os.getenv('OMP_WAIT_POLICY'), 'torch' in sys.modules)"
+    env = {name: value for name, value in os.environ.items() if "MP_" not in name}
+    assert subprocess.check_output([sys.executable, "-c", code], env=env).split() == [
+        b"PASSIVE",
+        b"False",
+    ]
+
+
+@pytest.mark.parametrize("own", [{"OMP_WAIT_POLICY": "ACTIVE"}, {"GOMP_SPINCOUNT": "5"}])
+def test_a_users_own_way_of_waiting_wins(monkeypatch, own):
+    monkeypatch.setattr(os, "environ", dict(own))
+    let_threads_sleep()
+    assert os.environ == own
 
 
 def test_one_claim_needs_no_worker_and_an_explicit_count_wins(toy):

@@ -11,10 +11,10 @@ from ..verdicts.record import Environment, Resource
 
 PACKAGES = (
     "claimsuite",
-    "datasets",
     "huggingface-hub",
     "numpy",
     "pandas",
+    "pyarrow",
     "pytest",
     "pytest-xdist",
     "safetensors",

@@ -3,60 +3,92 @@
 import dataclasses
 import os
 import re
-from collections.abc import Iterable
+from collections import Counter
+from functools import cached_property
 from typing import Any
 
 import pytest
 
+from ..datafiles import load
 from ..errors import InputError
 from ..progress import Progress
 from ..resources.devices import Device, choose_device
-from ..resources.pool import ResourcePool
+from ..resources.hub import Resolver
 from ..resources.sources import Sources
-from ..resources.spec import CORPUS, SAE, Resources
-from ..resources.weights import HubModel
-from ..resources.worker_count import worker_count
-from ..suite import Suite
-from .collection import CLAIM_TEST, ClaimTest
+from ..resources.spec import Resources
+from ..resources.threads import let_threads_sleep
+from ..resources.uncentred import SaeAwarePool
+from ..resources.worker_count import Appetite, places, worker_count
+from ..suite import Suite, settings_file
+from .collection import CLAIM_TEST
+from .commits import Commits, asking_controller
+from .opening import opening
 from .paths import only_lists, reaches_claims
+
+# On import, since the libraries read these once, and a suite's conftest.py may import them next.
+let_threads_sleep()
+os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")  # they would litter a failure's output
+
+SOURCES = pytest.StashKey[Sources]()
+TEST_MEMORY = 4e9  # in bytes, for a worker that runs tests other than claims
 
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers(config: pytest.Config) -> int | None:
     if "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ:
         return None
-    option = config.option
     if not reaches_claims(config):
-        return worker_count(Device("cpu"), heavy=False, narrowed=False)
-    if only_lists(config):
+        return worker_count(Device("cpu"), Appetite(TEST_MEMORY))
+    # A claim's id, a topic's id or one file: their claims share their experiments.
+    by_id = re.fullmatch(r"\w+\.[\w.-]+", config.option.keyword)
+    one_file = len(config.args) == 1 and ".py" in config.args[0]
+    if only_lists(config) or by_id or one_file:
         return 0
     try:
-        device = choose_device(option.device)
+        resources = load(Resources, settings_file(config.rootpath), {"root": config.rootpath})
+        sources = _own_sources(config, resources)
     except InputError:
         return 0  # it is refused in words once pytest has started
-    heavy = bool(device.gpu) if option.heavy is None else option.heavy
-    # A claim's id, a topic's id or one file: their claims share their experiments.
-    by_id = re.fullmatch(r"\w+\.[\w.-]+", option.keyword)
-    one_file = len(config.args) == 1 and ".py" in config.args[0]
-    return worker_count(device, heavy=heavy, narrowed=bool(by_id or one_file))
+    return worker_count(sources.device, Appetite.of(resources, sources))
+
+
+def _own_sources(config: pytest.Config, resources: Resources) -> Sources:
+    """On the device that this process chooses for itself, once."""
+    if SOURCES not in config.stash:
+        device = choose_device(config.option.device)
+        config.stash[SOURCES] = Sources.parse(config.option, resources, device)
+    return config.stash[SOURCES]
 
 
 class Provisioning:
     def __init__(self, config: pytest.Config, suite: Suite) -> None:
         self._config, self._resources = config, suite.resources
-        worker = getattr(config, "workerinput", None)
-        device = (
-            Device(**worker["claimsuite_device"]) if worker else choose_device(config.option.device)
-        )
-        self.sources = Sources.parse(config.option, suite.resources, device)
-        workers = worker["workercount"] if worker else 1
-        logit_floor = suite.expected.floors["logit"]
-        self.pool = ResourcePool(suite.resources, self.sources, logit_floor, workers)
+        self._commits = Commits()
+        self._started: Counter[str] = Counter()
+        resolve: Resolver = self._commits
+        if seat := getattr(config, "workerinput", {}).get("claimsuite_seat"):
+            device = Device(**seat["device"]) if seat["device"] else self._device_of(seat["number"])
+            sources = Sources.parse(config.option, suite.resources, device)
+            resolve = asking_controller(seat["commits"])
+        else:
+            sources = _own_sources(config, suite.resources)
+        self.sources = dataclasses.replace(sources, resolve=resolve)
+        workers, logit_floor = seat["workers"] if seat else 1, suite.expected.floors["logit"]
+        self.pool = SaeAwarePool(suite.resources, self.sources, logit_floor, workers)
         config.add_cleanup(Progress.attach_to_terminal())
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        node.workerinput["claimsuite_device"] = dataclasses.asdict(self.sources.device)
+        """A worker on another machine is given no device, and chooses one there."""
+        machine = _machine(node.gateway.spec)
+        number = self._started[machine]
+        self._started[machine] += 1
+        node.workerinput["claimsuite_seat"] = {
+            "number": number,
+            "workers": sum(_machine(spec) == machine for spec in node.nodemanager.specs),
+            "device": None if machine else dataclasses.asdict(self._device_of(number)),
+            "commits": self._commits.channel_to(node.gateway),
+        }
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -66,31 +98,16 @@ class Provisioning:
             for line in opening(tests, self._resources, self.sources):
                 reporter.write_line(line)
 
+    def _device_of(self, worker: int) -> Device:
+        return self._places[worker % len(self._places)]
 
-def opening(tests: Iterable[ClaimTest], resources: Resources, sources: Sources) -> list[str]:
-    needs = [set(test.needs) for test in tests]
-    used = {name for names in needs if names <= sources.requested for name in names}
-    unasked = set().union(*needs) - sources.requested
+    @cached_property
+    def _places(self) -> list[Device]:
+        sources = _own_sources(self._config, self._resources)
+        return places(sources.device, Appetite.of(self._resources, sources))
 
-    downloads = []
-    for name, source in sources.models.items():
-        if name in used and isinstance(source, HubModel) and not source.cached:
-            entry = resources.models[name]
-            known = entry.download_gb and source == entry.source
-            size = f" ({entry.download_gb:g} GB)" if known else ""
-            downloads.append(f"{source}{size}")
-    if resources.sae and SAE in used and not sources.sae.folder:
-        size = "" if sources.replicating else f" ({resources.sae.download_gb:g} GB each)"
-        downloads.append(f"the uncached layers of {sources.sae.name} that the claims use{size}")
-    if resources.corpus and CORPUS in used and not sources.corpus:
-        downloads.append(f"the start of {resources.corpus.dataset} (streamed)")
 
-    device = sources.device
-    lines = [f"Device: {device.name}" + (f" ({device.gpu})" if device.gpu else "")]
-    if device.warning:
-        lines.append(f"WARNING: {device.warning}")
-    lines.append(f"To download: {', '.join(dict.fromkeys(downloads)) or 'nothing'}")
-    if unasked:
-        names = ", ".join(name for name in resources.names if name in unasked)
-        lines.append(f"Left out without --heavy: {names}")
-    return lines
+def _machine(spec: Any) -> str:
+    """The host in one of xdist's --tx specifications, which is empty for this machine."""
+    host = spec.ssh or spec.vagrant_ssh or (spec.socket or "").rpartition(":")[0]
+    return str(host or spec.via or "")

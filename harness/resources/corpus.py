@@ -1,65 +1,15 @@
-"""Documents, from local files or streamed from the hub, and whole-word counts over them."""
+"""What an experiment sees of a corpus, and whole-word counts over its documents."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Protocol, Self
-
-from ..datafiles import read_text, visible_files
-from .hub_failures import asking_hub
-
-_REMEDY = "--corpus=FOLDER"
+from typing import Protocol
 
 
 class Corpus(Protocol):
-    @property
-    def edition(self) -> str:
-        """A text that changes if the documents do."""
-
     def documents(self, limit: int) -> Iterator[str]:
         """The first `limit` documents, or all of them if there are fewer."""
-
-
-@dataclass(frozen=True)
-class FolderCorpus:
-    """Each file is one document, and they are taken in the order of their paths."""
-
-    folder: Path
-
-    @property
-    def edition(self) -> str:
-        sizes = [path.stat().st_size for path in visible_files(self.folder)]
-        return f"{len(sizes)} files of {sum(sizes)} bytes"
-
-    def documents(self, limit: int) -> Iterator[str]:
-        return map(read_text, visible_files(self.folder)[:limit])
-
-
-@dataclass(frozen=True)
-class HubCorpus:
-    dataset: str
-    commit: str | None
-
-    @property
-    def edition(self) -> str:
-        return f"commit {self.commit}"
-
-    @classmethod
-    def find(cls, dataset: str) -> Self:
-        # Asked directly, since `datasets` turns a refusal into a plain FileNotFoundError.
-        from huggingface_hub import dataset_info
-
-        with asking_hub(f"corpus ({dataset})", _REMEDY):
-            return cls(dataset, dataset_info(dataset, timeout=30).sha)
-
-    def documents(self, limit: int) -> Iterator[str]:
-        from datasets import load_dataset
-
-        with asking_hub(f"corpus ({self.dataset})", _REMEDY):
-            rows = load_dataset(self.dataset, revision=self.commit, split="train", streaming=True)
-            yield from (row["text"] for row in rows.take(limit))
 
 
 @dataclass(frozen=True)

@@ -1,25 +1,37 @@
 """Which device a run uses, and how much room it has."""
 
+import errno
 import os
 import re
-import shutil
-import subprocess
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
 
 from ..errors import InputError, OutOfRoom, first_line
+from .drivers import nvidia_advice
+from .threads import user_chose_threads
 
 CGROUP = Path("/sys/fs/cgroup")
+
+# torch, safetensors and the dynamic loader have no exception of their own for it.
+_SHORTAGE = re.compile(
+    "out of memory|(can't|cannot|unable to|failed to) allocate|bad_alloc|failed to map segment"
+    "|can't start new thread",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
 class Device:
+    """If it `spreads`, the user named no GPU, and workers may take any that is visible."""
+
     name: str
     gpu: str | None = None
     warning: str | None = None
+    spreads: bool = field(default=False, compare=False)
 
 
 def choose_device(requested: str) -> Device:
@@ -27,28 +39,34 @@ def choose_device(requested: str) -> Device:
         raise InputError(f"--device={requested}: choose auto, cpu, cuda or cuda:N")
     if requested == "cpu":
         return Device("cpu")
+    try:
+        with within_memory("torch"):
+            import torch
+    except OutOfRoom as error:
+        raise InputError(str(error)) from error
+
+    # Under auto, a first GPU that is full or too old must not hide the others.
+    others = [f"cuda:{index}" for index in range(1, torch.cuda.device_count())]
+    problems = []
+    for name in ["cuda", *others] if requested == "auto" else [requested]:
+        if not (problem := gpu_problem(name)):
+            return Device(name, gpu=torch.cuda.get_device_name(name), spreads=":" not in requested)
+        problems.append(f"torch {torch.__version__} can't use it ({problem})")
+    advice = nvidia_advice(str(torch.__version__), torch.version.cuda)
+    if requested != "auto":
+        raise InputError(f"--device={requested}: {problems[0]}" + (f". {advice}" if advice else ""))
+    return Device("cpu", warning=advice and f"There is an NVIDIA GPU, but {problems[0]}. {advice}")
+
+
+def gpu_problem(name: str) -> str | None:
     import torch
 
-    name = "cuda" if requested == "auto" else requested
     try:
         # is_available() is also true of a GPU that this build of torch has no kernels for.
         torch.ones(1, device=name).add(1).item()
     except (AssertionError, RuntimeError) as error:
-        problem = f"torch {torch.__version__} can't use it ({first_line(error)})"
-        if requested != "auto":
-            raise InputError(f"--device={requested}: {problem}") from error
-        if not _has_nvidia_gpu():
-            return Device("cpu")
-        remedy = "Install a CUDA build of torch that suits the GPU and its driver."
-        return Device("cpu", warning=f"There is an NVIDIA GPU, but {problem}. {remedy}")
-    return Device(name, gpu=torch.cuda.get_device_name(name))
-
-
-def _has_nvidia_gpu() -> bool:
-    if tool := shutil.which("nvidia-smi"):
-        with suppress(OSError, subprocess.TimeoutExpired):
-            return b"GPU 0" in subprocess.run([tool, "-L"], capture_output=True, timeout=20).stdout
-    return False
+        return first_line(error)
+    return None
 
 
 def disable_tf32() -> None:
@@ -67,7 +85,8 @@ def share_threads(workers: int) -> None:
     """Each worker would otherwise start a thread for every core."""
     import torch
 
-    torch.set_num_threads(max(1, min(torch.get_num_threads(), usable_cores() // workers)))
+    if not user_chose_threads():
+        torch.set_num_threads(max(1, min(torch.get_num_threads(), usable_cores() // workers)))
 
 
 def usable_cores() -> int:
@@ -106,14 +125,53 @@ def free_gpu_memory(device: Device) -> int:
     return torch.cuda.mem_get_info(device.name)[0]
 
 
+def free_address_space() -> float:
+    """What `ulimit -v` still lets this process map, in bytes."""
+    if not hasattr(psutil, "RLIMIT_AS"):
+        return float("inf")
+    process = psutil.Process()
+    limit, _ = process.rlimit(psutil.RLIMIT_AS)
+    return float("inf") if limit < 0 else max(0, limit - process.memory_info().vms)
+
+
 def require_memory(name: str, needed: float, device: Device) -> None:
     """Weights are read into the host's memory even when they are bound for a GPU."""
-    free = {"host": free_host_memory()}
+    fewer = "free some, or use fewer workers (-n 0)"
+    rooms = [
+        ("host memory", free_host_memory(), fewer),
+        ("address space", free_address_space(), "raise the limit of `ulimit -v`"),
+    ]
     if device.gpu:
-        free["GPU"] = free_gpu_memory(device)
-    for place, room in free.items():
+        rooms.append(("GPU memory", free_gpu_memory(device), fewer))
+    for place, room, remedy in rooms:
         if room < needed:
             raise OutOfRoom(
-                f"{name} needs about {needed / 1e9:.1f} GB of {place} memory and "
-                f"{room / 1e9:.1f} GB is free; free some, or use fewer workers (-n 0)."
+                f"{name} does not fit in memory: it needs about {needed / 1e9:.1f} GB of {place} "
+                f"and {room / 1e9:.1f} GB is free; {remedy}."
             )
+
+
+def is_out_of_memory(error: BaseException | None) -> bool:
+    """Whether an exception, or one that it was raised from, is a shortage on the host or a GPU."""
+    if error is None:
+        return False
+    if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
+        return True
+    worded = isinstance(error, RuntimeError | ImportError | OSError) and _SHORTAGE.search(
+        str(error)
+    )
+    return bool(worded) or is_out_of_memory(error.__cause__)
+
+
+@contextmanager
+def within_memory(name: str) -> Iterator[None]:
+    """Turns a shortage of memory into OutOfRoom, which is told in one line."""
+    try:
+        yield
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        raise OutOfRoom(
+            f"{name} does not fit in memory ({first_line(error)[:200]}); free some, raise any "
+            "limit of `ulimit -v`, or use fewer workers (-n 0)."
+        ) from None

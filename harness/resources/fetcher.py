@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ..fingerprints import Stage
 from ..verdicts.record import Resource
-from .corpus import Corpus, FolderCorpus, HubCorpus
+from .corpus_sources import FolderCorpus, HubCorpus
+from .hub import Snapshot
 from .once import OnceCache
 from .sae_cache import SaeCache
 from .sources import Sources
@@ -18,7 +18,7 @@ class Fetcher:
         self._resources = resources
         self._sources = sources
         self._once = OnceCache()
-        self.saes = SaeCache(sources.sae, sources.device)
+        self.saes = SaeCache(sources.sae, sources.device, sources.resolve)
 
     def require(self, name: str) -> None:
         """Fetch a model or the corpus. An SAE waits until its layer is known."""
@@ -31,22 +31,26 @@ class Fetcher:
         source = self._sources.models[name]
         if isinstance(source, Path):
             return source
-        return self._once(source, lambda: source.fetch(name))
+        return self._once(source, lambda: source.fetch(name, self._sources.resolve))
 
-    def corpus(self) -> Corpus:
-        if self._sources.corpus:
-            return FolderCorpus(self._sources.corpus)
-        declared = self._resources.corpus
-        assert declared
-        return self._once(CORPUS, lambda: HubCorpus.find(declared.dataset))
+    def corpus(self) -> FolderCorpus | HubCorpus:
+        source = self._sources.corpus_source(self._resources)
+        if isinstance(source, Path):
+            return self._once(CORPUS, lambda: FolderCorpus(source))
+        return self._once(
+            CORPUS, lambda: HubCorpus(Snapshot(source, self._sources.resolve(source)))
+        )
 
     def corpus_resource(self) -> Resource:
         """What the record says about the corpus."""
         assert self._resources.corpus
-        corpus = self.corpus()
+        source, corpus = self._sources.corpus_source(self._resources), self.corpus()
+        name = str(source) if isinstance(source, Path) else source.id
+        commit = corpus.commit if isinstance(corpus, HubCorpus) else None
         return Resource(
-            source=str(self._sources.corpus or self._resources.corpus.dataset),
-            revision=corpus.commit if isinstance(corpus, HubCorpus) else None,
-            substitute=self._sources.corpus is not None,
-            fingerprint=[Stage(name="documents", text=corpus.edition)],
+            source=name,
+            revision=commit,
+            substitute=name != self._resources.corpus.dataset,
+            pin=commit and f"--corpus={name}@{commit}",
+            fingerprint=corpus.fingerprint,
         )

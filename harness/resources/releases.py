@@ -1,21 +1,25 @@
-"""SAELens releases: which SAE stands for a layer, and where its files are."""
+"""SAE releases: which SAE stands for a layer, and where it lies in its repository or folder."""
 
+from collections import defaultdict
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
 
-from ..errors import InputError, NotApplicable, Unavailable
+from ..errors import InputError, NotApplicable
 from ..inference.sites import Site
-from ..progress import download_progress
-from .hub_failures import asking_hub
+from .files import read_settings
+from .saelens import registry, site_of_hook, site_of_id
 
-WEIGHTS = "sae_weights.safetensors"
-FILES = ("cfg.json", WEIGHTS)
+CONFIG, WEIGHTS = "cfg.json", "sae_weights.safetensors"
+FILES = (CONFIG, WEIGHTS)
 
 
 @dataclass(frozen=True)
 class Listing:
-    """One SAE's entry in SAELens's registry, with the quality figures if it gives them."""
+    """One SAE's entry in SAELens's registry, with the quality figures if it gives them.
+
+    A `converted` SAE is stored in a format of its own, which SAELens converts on loading.
+    """
 
     release: str
     site: Site
@@ -23,71 +27,138 @@ class Listing:
     path: str
     l0: float | None = None
     variance_explained: float | None = None
+    sae_id: str | None = None
+    converted: bool = False
 
 
 @dataclass(frozen=True)
 class Release:
-    """`name` is in SAELens's registry, or is a hub repository with a folder for each hook."""
+    """`name` is in SAELens's registry, or is a hub repository with a folder for each hook.
+
+    It may end in `:PATTERN`, which chooses among several SAEs for a layer, as in
+    `gemma-scope-2b-pt-res-canonical:*width_16k*`.
+    """
 
     name: str
     revision: str | None = None
     folder: Path | None = None
 
+    @property
+    def _key(self) -> str:
+        return self.name.partition(":")[0]
+
     def check(self, model: str) -> None:
         """Refuses a release that can't stand in for one on `model`'s residual stream."""
-        entry = _registry().get(self.name)
-        if entry is None and "/" not in self.name:
-            known = ", ".join(name for name, other in _registry().items() if _suits(other, model))
+        if "/" in self._key:
+            return
+        suitable = [name for name, entry in registry().items() if entry.model == model]
+        suitable = [name for name in suitable if _on_the_stream(name)]
+        if self._key not in registry():
+            known = ", ".join(suitable) or "none"
             raise InputError(f"SAELens has no release {self.name}; those that suit are {known}")
-        if entry and not _suits(entry, model):
+        if self._key not in suitable:
             raise InputError(f"{self.name} is not a release for the residual stream of {model}")
+        for listings in self._contents().values():
+            self._only(listings)
+
+    def check_folder(self) -> None:
+        """Refuses a folder in which this release would find no SAE at all."""
+        assert self.folder
+        for listings in self._contents().values():
+            for listing in listings:
+                path = self.folder / listing.path
+                if (path if listing.converted else path / WEIGHTS).exists():
+                    return
+        if any((self.folder / path / WEIGHTS).exists() for _, path in _saved_saes(self.folder)):
+            raise InputError(
+                f"none of its SAEs is where {self.name} has them; if they are your own, add "
+                "--sae-release=OWNER/NAME, with any name that you like"
+            )
+        raise InputError(
+            f"it holds no {WEIGHTS} beside a {CONFIG} that names a hook such as "
+            "blocks.10.hook_resid_post; save each SAE with SAELens's save_model(FOLDER)"
+        )
+
+    def listings(self, layer: int) -> list[Listing]:
+        """The SAEs that may stand for a layer, the best first.
+
+        They are on the stream that enters it, on the stream in its middle, and on its MLP's output.
+        """
+        sites = [Site(layer, "resid_pre"), Site(layer - 1, "resid_post"), Site(layer, "resid_mid")]
+        sites = [site for site in (*sites, Site(layer, "mlp_out")) if site.layer >= 0]
+        if "/" in self._key and not self.folder:  # only the hub knows which of them are there
+            return [Listing(self._key, site, self._key, str(site)) for site in sites]
+        contents = self._contents()
+        found = [self._only(contents[site]) for site in sites if site in contents]
+        if not found and "/" not in self._key:
+            raise NotApplicable(f"{self.name} has no SAE for layer {layer}.")
+        return found
 
     def listing(self, layer: int) -> Listing:
-        """The SAE on the stream that enters `layer`, or failing that on the layer's middle."""
-        sites = [Site(layer, "resid_pre"), Site(layer - 1, "resid_post"), Site(layer, "resid_mid")]
-        entry = _registry().get(self.name)
-        if entry is None:
-            if "/" not in self.name:
-                raise InputError(f"SAELens has no release {self.name}")
-            return Listing(self.name, sites[0], self.name, str(sites[0]))
-        for site in sites:
-            if path := entry.saes_map.get(str(site)):
-                # The registry fills in an L0 of 0 and a variance of 1 where it has no figure.
-                l0, variance = entry.expected_l0[str(site)], entry.expected_var_explained[str(site)]
-                listed = (l0 or None, variance if variance < 1 else None)
-                return Listing(self.name, site, entry.repo_id, path, *listed)
-        raise NotApplicable(f"{self.name} has no SAE for layer {layer}.")
+        return self.listings(layer)[0]
 
-    def fetch(self, listing: Listing, *, cache_only: bool) -> tuple[Path, str | None]:
-        """The folder with the SAE's files, and their commit if they are the hub's."""
-        if self.folder:
-            if not (self.folder / listing.path).is_dir():
-                raise Unavailable(f"{self.folder} has no {listing.path}; copy it there.")
-            return self.folder / listing.path, None
+    def _contents(self) -> dict[Site, list[Listing]]:
+        if self.folder and "/" in self._key:
+            found = [Listing(self._key, s, self._key, path) for s, path in _saved_saes(self.folder)]
+        else:
+            found = _registered(self._key)
+        pattern = self.name.partition(":")[2] or "*"
+        contents = defaultdict(list)
+        for listing in found:
+            if fnmatchcase(listing.sae_id or listing.path, pattern):
+                contents[listing.site].append(listing)
+        if found and not contents:
+            example = found[0].sae_id or found[0].path
+            raise InputError(f"{self.name}: the pattern matches no SAE; one is called {example}")
+        return contents
 
-        from huggingface_hub import hf_hub_download
-
-        revision = self.revision
-        with asking_hub(f"{self.name} ({listing.repo})", "--sae-dir=FOLDER"):
-            for name in FILES:
-                file = hf_hub_download(
-                    listing.repo,
-                    f"{listing.path}/{name}",
-                    revision=revision,
-                    local_files_only=cache_only,
-                    tqdm_class=download_progress(f"the SAE at {listing.site}"),
-                )
-                # The cache names a snapshot after its commit, which then pins the next file.
-                revision = Path(file).parents[len(Path(listing.path).parts)].name
-        return Path(file).parent, revision
+    def _only(self, listings: list[Listing]) -> Listing:
+        if listings[1:]:
+            first, second, *_ = (listing.sae_id or listing.path for listing in listings)
+            raise InputError(
+                f"{self.name} has {len(listings)} SAEs at {listings[0].site}, such as {first} and "
+                f"{second}; choose one for each layer by writing the release as {self._key}:PATTERN"
+            )
+        return listings[0]
 
 
-def _registry() -> dict[str, Any]:
-    from sae_lens.loading.pretrained_saes_directory import get_pretrained_saes_directory
+def _registered(name: str) -> list[Listing]:
+    entry = registry().get(name)
+    if entry is None:
+        raise InputError(f"SAELens has no release {name}")
+    listings, converted = [], entry.conversion_func not in (None, "sae_lens")
+    for sae_id, path in entry.saes_map.items():
+        if site := site_of_id(name, sae_id):
+            # The registry fills in an L0 of 0 and a variance of 1 where it has no figure.
+            l0, variance = entry.expected_l0[sae_id], entry.expected_var_explained[sae_id]
+            listed = (l0 if l0 and l0 > 0 else None, variance if 0 < variance < 1 else None)
+            listings.append(Listing(name, site, entry.repo_id, path, *listed, sae_id, converted))
+    if not listings:
+        raise InputError(
+            f"{name} can't be used: an SAE must reconstruct the residual stream or an MLP's "
+            "output, which transcoders and SAEs on attention do not"
+        )
+    return listings
 
-    return dict(get_pretrained_saes_directory())
+
+def _on_the_stream(name: str) -> bool:
+    sites = (site_of_id(name, sae_id) for sae_id in registry()[name].saes_map)
+    return any(site and site.point != "mlp_out" for site in sites)
 
 
-def _suits(entry: Any, model: str) -> bool:
-    on_the_stream = any("hook_resid_" in sae_id for sae_id in entry.saes_map)
-    return bool(entry.model == model and entry.conversion_func is None and on_the_stream)
+def _saved_saes(folder: Path) -> list[tuple[Site, str]]:
+    """Each SAE's hook, which is its folder's name or else is in its config, and its path."""
+    found = []
+    for config in sorted(file for up in range(3) for file in folder.glob("*/" * up + CONFIG)):
+        path = config.parent.relative_to(folder)
+        hidden = any(part.startswith(".") for part in path.parts)
+        if not hidden and (site := site_of_hook(path.name) or _configured_site(config)):
+            found.append((site, path.as_posix()))
+    return found
+
+
+def _configured_site(config: Path) -> Site | None:
+    settings = read_settings(config)
+    if isinstance(settings.get("metadata"), dict):  # where SAELens keeps it since version 6
+        settings |= settings["metadata"]
+    return site_of_hook(str(settings.get("hook_name") or settings.get("hook_point")))

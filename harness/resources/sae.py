@@ -1,50 +1,37 @@
 """One SAE, loaded and run by SAELens."""
 
-import warnings
 from collections.abc import Sequence
+from copy import copy
 from pathlib import Path
-from typing import Any
+from typing import Self
 
 import numpy as np
 import torch
 from jaxtyping import Float
-from sae_lens import SAE
-from sae_lens.loading.pretrained_sae_loaders import sae_lens_disk_loader
 from torch import Tensor
 
 from ..errors import InputError
 from ..inference.arrays import to_numpy, to_tensor
 from .releases import Listing
+from .sae_loading import Files, load_sae
+
+# A centred stream's mean is rounding error. One position may be as close by chance, but not four.
+CENTRED_WITHIN, CENTRED_POSITIONS = 1e-4, 4
 
 
 class Sae:
-    def __init__(self, listing: Listing, folder: Path, device: str) -> None:
-        def read_folder(cfg_overrides: dict[str, Any], **_: Any) -> tuple[Any, Any, None]:
-            config, weights = sae_lens_disk_loader(folder, device, cfg_overrides)
-            return config, weights, None
+    """It is given the stream that it was trained on.
 
-        # from_pretrained takes no revision or folder, and load_from_disk would lose what the
-        # registry adds: how the model must be centred, and any norm factor. A converter has both.
-        with warnings.catch_warnings():
-            # It warns of the model's loading options, which the health check looks into.
-            warnings.filterwarnings("ignore", r"\s*This SAE has non-empty")
-            try:
-                self._sae = SAE.from_pretrained(
-                    listing.release, str(listing.site), device=device, converter=read_folder
-                ).requires_grad_(False)
-            except (KeyError, RuntimeError, TypeError, ValueError) as error:
-                cause = f"{type(error).__name__}: {' '.join(str(error).split())}"
-                raise InputError(f"{folder}: SAELens can't load it ({cause})") from error
+    If that stream was centred, each position's mean is taken out first. A mean that the model has
+    already dropped can't be put back, so an SAE that needs it refuses a centred stream.
+    """
 
-        config = self._sae.cfg
-        if config.metadata.hook_name != str(listing.site):
-            found = config.metadata.hook_name or "no hook"
-            raise InputError(f"{folder}: cfg.json names {found}, not {listing.site}")
-        if not all(weight.isfinite().all() for weight in self._sae.parameters()):
-            raise InputError(f"{folder}: some weights are not finite")
+    def __init__(self, listing: Listing, source: Path | Files, device: str) -> None:
+        self._sae = load_sae(listing, source, device)
         self.listing = listing
         self.site = listing.site
         self.n_features, self.d_model = map(int, self._sae.W_dec.shape)
+        self._centres = bool(self.expects_centred)
         self._encoded: tuple[Tensor, Tensor] | None = None
 
     @property
@@ -56,17 +43,22 @@ class Sae:
         return bool(loading.get("center_writing_weights"))
 
     @property
-    def settings(self) -> str:
-        """Those that decide what the SAE computes."""
-        config = self._sae.cfg
-        names = ("d_in", "d_sae", "k", "normalize_activations", "apply_b_dec_to_input")
-        facts = {"architecture": config.architecture(), "centred": self.expects_centred}
-        facts |= {name: getattr(config, name, None) for name in names}
-        return ", ".join(f"{name} {value}" for name, value in facts.items())
+    def settings(self) -> dict[str, object]:
+        """All of SAELens's config that decides what the SAE computes, or what it should read."""
+        config = self._sae.cfg.to_dict()
+        trained_on = {key: config["metadata"].get(key) for key in ("hook_name", "prepend_bos")}
+        own = {key: config[key] for key in config if key not in ("device", "metadata")}
+        return own | trained_on | {"centred": self.expects_centred}
 
     @property
-    def weights(self) -> list[Tensor]:
-        return [self._sae.W_enc, self._sae.b_enc, self._sae.W_dec, self._sae.b_dec]
+    def tensors(self) -> dict[str, Tensor]:
+        return dict(self._sae.state_dict())
+
+    def without_centring(self) -> Self:
+        """The same SAE, taking any vectors as they are."""
+        bare = copy(self)
+        bare._centres, bare._encoded = False, None
+        return bare
 
     def as_input(self, stream: Float[np.ndarray, "pos d_model"]) -> Float[Tensor, "pos d_model"]:
         return to_tensor(stream, like=self._sae.W_dec)
@@ -90,8 +82,8 @@ class Sae:
         return to_numpy(torch.cosine_similarity(rows, rows.new_tensor(vector)[None]))
 
     def reconstruct(self, stream: Float[Tensor, "pos d_model"]) -> Float[Tensor, "pos d_model"]:
-        self._check_width(stream)
-        reconstruction: Tensor = self._sae.decode(self._sae.encode(stream))
+        given = self._as_trained(stream)
+        reconstruction: Tensor = self._sae.decode(self._sae.encode(given)) + (stream - given)
         return reconstruction
 
     def contribution(
@@ -101,7 +93,7 @@ class Sae:
         directions = self._directions(features)
         written = self._encode(stream)[:, list(features)] @ directions
         # An SAE that normalises its input undoes that once for each encoding, by an affine map.
-        self._sae.run_time_activation_norm_fn_in(stream)
+        self._sae.run_time_activation_norm_fn_in(self._as_trained(stream))
         both = self._sae.run_time_activation_norm_fn_out(torch.stack([written, 0 * written]))
         difference: Tensor = both[0] - both[1]
         return difference
@@ -117,12 +109,26 @@ class Sae:
     def _encode(self, stream: Float[Tensor, "pos d_model"]) -> Float[Tensor, "pos feature"]:
         """A scan edits one stream hundreds of times running, so the last encoding is kept."""
         if self._encoded is None or not self._encoded[0].equal(stream):
-            self._check_width(stream)
-            self._encoded = stream.clone(), self._sae.encode(stream)
+            self._encoded = stream.clone(), self._sae.encode(self._as_trained(stream))
         return self._encoded[1]
 
-    def _check_width(self, stream: Tensor) -> None:
+    def _as_trained(self, stream: Float[Tensor, "pos d_model"]) -> Float[Tensor, "pos d_model"]:
         if stream.shape[-1] != self.d_model:
             raise InputError(
                 f"the SAE reads {self.d_model} dimensions; the model has {stream.shape[-1]}"
             )
+        stream = stream.to(self._sae.W_dec.dtype)
+        if self._centres:
+            return stream - stream.mean(dim=-1, keepdim=True)
+        if self.expects_centred is False and _is_centred(stream):
+            raise InputError(
+                f"the SAE at {self.site} was trained on an uncentred stream, and this model's is "
+                "centred; pass the SAE to `run` as an argument, or set processed = false"
+            )
+        return stream
+
+
+def _is_centred(stream: Float[Tensor, "pos d_model"]) -> bool:
+    return len(stream) >= CENTRED_POSITIONS and bool(
+        (stream.mean(dim=-1).abs() < CENTRED_WITHIN * stream.std(dim=-1)).all()
+    )

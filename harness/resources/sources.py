@@ -1,69 +1,48 @@
-"""The options that choose a run's device and resources, and what follows from them."""
+"""Where a run takes each of its resources from, as its options and its suite say."""
 
 import argparse
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from ..datafiles import visible_files
 from ..errors import InputError
-from ..inference.runner import ENGINES
+from .corpus_sources import FolderCorpus
 from .devices import Device
+from .files import check_name
+from .hub import HubRepo, Resolver
 from .releases import Release
+from .saelens import UnusableSaelens
+from .source_options import add_options
 from .spec import CORPUS, Resources
-from .weights import HubModel, parse_source
+from .weights import HubModel, hub_id, parse_source
 
-
-def add_options(add: Callable[..., object]) -> None:
-    add(
-        "--device",
-        default="auto",
-        metavar="auto|cpu|cuda[:N]",
-        help="default: auto, which is CUDA if torch can use it",
-    )
-    add(
-        "--model",
-        action="append",
-        default=[],
-        metavar="NAME=SOURCE",
-        help="take a model (gpt2, gpt2-medium, ...) from a folder, or from OWNER/NAME[@REVISION]",
-    )
-    add("--sae-dir", metavar="DIR", help="a local copy of the SAE release, in its hub layout")
-    add(
-        "--sae-release",
-        metavar="NAME[@REVISION]",
-        help="pin the SAE release, or name another one to replicate the findings on",
-    )
-    add("--corpus", metavar="DIR", help="count words in these text files, one document each")
-    add(
-        "--heavy",
-        action=argparse.BooleanOptionalAction,
-        help="use the larger models and the corpus (default: on a GPU)",
-    )
-    add("--engine", choices=ENGINES, default="batched", help="default: batched")
+__all__ = ["Sources", "add_options"]
 
 
 @dataclass(frozen=True)
 class Sources:
-    """Where this run takes each resource from. `requested` names those that it may use."""
+    """Where this run takes each resource from. `requested` names those that it may use.
+
+    `corpus` is None unless --corpus names one. `resolve` says at which commit a branch is read.
+    """
 
     device: Device
     engine: str
     models: dict[str, Path | HubModel]
-    corpus: Path | None
+    corpus: Path | HubRepo | None
     sae: Release
     replicating: bool
     requested: frozenset[str]
+    resolve: Resolver = HubRepo.commit
 
     @classmethod
     def parse(cls, option: argparse.Namespace, resources: Resources, device: Device) -> Self:
         replaced = _replaced_models(option.model, resources)
-        corpus = None if option.corpus is None else _corpus_folder(option.corpus)
-        if corpus and resources.corpus is None:
-            raise InputError("--corpus needs a [corpus] in resources.toml")
-        sae = _release(option.sae_release, option.sae_dir, resources)
+        corpus = None if option.corpus is None else _corpus(option.corpus, resources)
+        declared = _named_release(resources.sae.release if resources.sae else "")
+        sae = _release(option.sae_release, option.sae_dir, declared, resources)
         if option.heavy or (option.heavy is None and device.gpu):
             requested = set(resources.names)
         else:
@@ -76,45 +55,85 @@ class Sources:
             models={name: entry.source for name, entry in resources.models.items()} | replaced,
             corpus=corpus,
             sae=sae,
-            replicating=resources.sae is not None and sae.name != resources.sae.release,
+            replicating=sae.name != declared.name,
             requested=frozenset(requested),
         )
+
+    def corpus_source(self, resources: Resources) -> Path | HubRepo:
+        assert resources.corpus
+        return self.corpus or _data_set(resources.corpus.dataset, None)
+
+
+@contextmanager
+def _about(option: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{option}: {error}") from error
 
 
 def _replaced_models(values: list[str], resources: Resources) -> dict[str, Path | HubModel]:
     replaced = {}
     for value in values:
-        name, _, source = value.partition("=")
-        if name not in resources.models or not source:
+        name, _, named = value.partition("=")
+        if name not in resources.models or not named:
             names = ", ".join(resources.models)
             raise InputError(f"--model={value}: write NAME=SOURCE, where NAME is one of {names}")
-        try:
-            replaced[name] = parse_source(source)
-        except InputError as error:
-            raise InputError(f"--model={name}: {error}") from error
+        own = resources.models[name].source
+        with _about(f"--model={name}"):
+            is_own = isinstance(own, HubModel) and own.answers_to(named)
+            replaced[name] = own if is_own else parse_source(named)
     return replaced
 
 
-def _release(value: str | None, directory: str | None, resources: Resources) -> Release:
+def _named_release(text: str) -> Release:
+    name, _, revision = text.partition("@")
+    return Release(name, revision or None)
+
+
+def _release(
+    value: str | None, directory: str | None, declared: Release, resources: Resources
+) -> Release:
     if resources.sae is None:
         if value or directory:
-            raise InputError("--sae-release and --sae-dir need an [sae] in resources.toml")
-        return Release("", None, None)
-    name, _, revision = (value or resources.sae.release).partition("@")
-    folder = None if directory is None else Path(directory).expanduser().resolve()
-    if folder and not any(folder.glob("*/cfg.json")):
-        raise InputError(f"--sae-dir={directory}: not a folder with a LAYER/cfg.json in it")
-    if folder and revision:
+            raise InputError("--sae-release and --sae-dir need an [sae] in the suite's settings")
+        return declared
+    check_name(value or "")
+    release = _named_release(value) if value else declared
+    if directory is not None and value and release.revision:
         raise InputError("--sae-dir is used as it is, so --sae-release can't name a revision")
-    release = Release(name, revision or None, folder)
-    if name != resources.sae.release:
-        with suppress(ImportError):  # a broken SAELens is the claims' error to report
+    # A broken SAELens is for the SAE claims to report, so that the others still run.
+    if release.name != declared.name:
+        with suppress(UnusableSaelens):
             release.check(resources.sae.model)
+    if directory is not None:
+        release = Release(release.name, None, _path(directory))
+        with _about(f"--sae-dir={directory}"), suppress(UnusableSaelens):
+            if not directory or not _path(directory).is_dir():
+                raise InputError("not a folder")
+            release.check_folder()
     return release
 
 
-def _corpus_folder(value: str) -> Path:
-    folder = Path(value).expanduser().resolve()
-    if not value or not folder.is_dir() or not visible_files(folder):
-        raise InputError(f"--corpus={value}: not a folder with text files in it")
-    return folder
+def _corpus(value: str, resources: Resources) -> Path | HubRepo:
+    if resources.corpus is None:
+        raise InputError("--corpus needs a [corpus] in the suite's settings")
+    path = _path(value)
+    with _about(f"--corpus={value}"):
+        if value and (path.is_dir() or path.is_file()):
+            FolderCorpus(path).check()
+            return path
+        found = hub_id(value)
+        if not found or not found[1]:  # without a revision, it could be a mistyped path
+            raise InputError("not a folder with text files in it, a file, or OWNER/NAME@REVISION")
+    return _data_set(*found)
+
+
+def _data_set(name: str, revision: str | None) -> HubRepo:
+    return HubRepo(name, revision, "the corpus", "--corpus=FOLDER", "dataset")
+
+
+def _path(value: str) -> Path:
+    path = Path(value).expanduser().resolve()
+    check_name(path)
+    return path

@@ -27,6 +27,7 @@ __all__ = ["HubModel", "Repo", "checked_folder", "hub_id", "parse_source", "sha2
 
 _REPO = r"((?P<owner>\w[\w.-]*)/)?\w[\w.-]*"
 _HUB_ID = re.compile(rf"(?P<repo>{_REPO})(@(?P<revision>\w[\w./-]*))?", re.ASCII)
+_SHORT_IDS = ("gpt2", "gpt2-medium", "gpt2-large", "gpt2-xl", "distilgpt2", "openai-gpt")
 
 Repo = Annotated[str, Field(pattern=f"^{_REPO}$")]
 
@@ -49,6 +50,11 @@ class HubModel:
         """The model's folder, if the cache holds all of it."""
         commit = HubRepo(self.repo, self.revision).cached_commit
         return self._cached_at(commit) if commit else None
+
+    def answers_to(self, source: str) -> bool:
+        """Whether `source` is this model's short id, and the cache has no other model under it."""
+        named = hub_id(source) in ((self.short_id, None), (self.short_id, self.revision))
+        return named and bool(self.cached or not HubModel(self.short_id, None).cached)
 
     def fetch(self, name: str, resolve: Resolver = HubRepo.commit) -> Path:
         """The folder in the hub's cache, which is named after its commit."""
@@ -96,5 +102,8 @@ def parse_source(source: str) -> Path | HubModel:
     if path.is_dir():
         return checked_folder(path.resolve())
     if found := hub_id(source):
-        return HubModel(*found)
-    raise InputError(f"{source} is neither a folder nor a hub id ([OWNER/]NAME[@REVISION])")
+        model = HubModel(*found)
+        # Any other bare word is a mistyped folder, which must not pass for a hub that refuses.
+        if "/" in source or model.revision or source in _SHORT_IDS or model.cached:
+            return model
+    raise InputError(f"{source} is neither a folder nor a hub id (OWNER/NAME[@REVISION])")

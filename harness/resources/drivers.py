@@ -1,0 +1,66 @@
+"""Which build of torch suits the NVIDIA driver and GPU that nvidia-smi reports."""
+
+import os
+import re
+import shutil
+import subprocess
+from contextlib import suppress
+from typing import NamedTuple
+
+INDEX = "https://download.pytorch.org/whl"
+
+
+class Build(NamedTuple):
+    """It suits drivers from `driver`, and compute capabilities from `oldest` to below `too_new`."""
+
+    cuda: str
+    driver: int
+    oldest: float
+    too_new: float
+    last_torch: str | None = None
+
+
+BUILDS = (
+    Build("13.0", driver=580, oldest=7.5, too_new=float("inf")),
+    Build("12.6", driver=525, oldest=5.0, too_new=10.0),
+    Build("11.8", driver=450, oldest=5.0, too_new=10.0, last_torch="2.7.1"),
+)
+
+
+def nvidia_advice(torch_version: str, torch_cuda: str | None) -> str | None:
+    """What to do about a GPU that torch can't use, or None if there is no NVIDIA GPU."""
+    if "GPU 0" not in _nvidia_smi("-L"):
+        return None
+    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) in ("", "-1"):
+        return f'CUDA_VISIBLE_DEVICES="{visible}" hides it; unset that to use the GPU.'
+    driver, capability = _query("driver_version"), _query("compute_cap")
+    built = f"This torch is built {f'for CUDA {torch_cuda}' if torch_cuda else 'without CUDA'}"
+    if not driver:
+        return (
+            f"{built}, and nvidia-smi names no driver. Install driver {BUILDS[0].driver} or later."
+        )
+    facts = f"{built}, and the driver is {driver}."
+    for build in BUILDS:
+        has_kernels = not capability or build.oldest <= float(capability) < build.too_new
+        if int(driver.split(".")[0]) >= build.driver and has_kernels:
+            if build.cuda == torch_cuda:
+                return f"{facts} They suit each other, so see whether the GPU is full or in use."
+            tag = "cu" + build.cuda.replace(".", "")
+            version = build.last_torch or torch_version.partition("+")[0]
+            command = f"pip install torch=={version}+{tag} --index-url {INDEX}/{tag}"
+            return f"{facts} Install a build that suits it: {command}"
+    return f"{facts} No build suits it and this GPU. Install driver {BUILDS[0].driver} or later."
+
+
+def _query(field: str) -> str | None:
+    answer = _nvidia_smi(f"--query-gpu={field}", "--format=csv,noheader")
+    found = re.match(r"\d+\.\d+(\.\d+)?", answer)  # of the first GPU
+    return found[0] if found else None
+
+
+def _nvidia_smi(*arguments: str) -> str:
+    if tool := shutil.which("nvidia-smi"):
+        with suppress(OSError, subprocess.TimeoutExpired):
+            done = subprocess.run([tool, *arguments], capture_output=True, timeout=20)
+            return done.stdout.decode("ascii", "replace")
+    return ""

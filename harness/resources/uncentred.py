@@ -1,0 +1,58 @@
+"""Gives an SAE that was trained on an uncentred stream a model that still has one."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import fields, is_dataclass
+from typing import Any, TypeVar
+
+from ..verdicts.evidence import Evidence
+from .pool import ResourcePool
+from .sources import Sources
+from .spec import Resources
+
+T = TypeVar("T")
+
+
+class SaeAwarePool(ResourcePool):
+    """Processing a model's weights drops each position's mean, and nothing can put it back.
+
+    So an experiment that is passed such an SAE runs on a second, unprocessed copy of the model,
+    which the record lists as "NAME unprocessed". The two give the same probabilities.
+    """
+
+    def __init__(
+        self, resources: Resources, sources: Sources, logit_floor: float, workers: int
+    ) -> None:
+        super().__init__(resources, sources, logit_floor, workers)
+        self._twins = {
+            name: entry.model_copy(update={"processed": False})
+            for name, entry in resources.models.items()
+            if entry.processed
+        }
+        unprocessed = resources.model_copy(update={"models": self._twins})
+        self._unprocessed = ResourcePool(unprocessed, sources, logit_floor, workers)
+
+    def run(
+        self, resource: str, title: str, experiment: Callable[..., T], *args: Hashable, **how: Any
+    ) -> tuple[T, Evidence]:
+        if resource not in self._twins or not _needs_the_mean(args):
+            return super().run(resource, title, experiment, *args, **how)
+        result, measured = self._unprocessed.run(resource, title, experiment, *args, **how)
+        loaded = self._unprocessed.loaded[resource]
+        checks = [
+            c.model_copy(update={"name": f"{c.name} unprocessed"}) for c in loaded.checks.values()
+        ]
+        evidence = Evidence(
+            resources={f"{resource} unprocessed": loaded.resources[resource]},
+            checks={check.name: check for check in checks},
+        )
+        evidence.add(measured)
+        return result, evidence
+
+
+def _needs_the_mean(argument: Any) -> bool:
+    """An SAE may also be inside a tuple, or inside a dataclass such as an intervention."""
+    if isinstance(argument, tuple):
+        return any(map(_needs_the_mean, argument))
+    if is_dataclass(argument) and not isinstance(argument, type):
+        return any(_needs_the_mean(getattr(argument, field.name)) for field in fields(argument))
+    return hasattr(type(argument), "expects_centred") and argument.expects_centred is False
