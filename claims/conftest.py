@@ -15,7 +15,8 @@ from harness.plugin.claim import Claim, ResourceHandle
 from .experiments import battery, continuation, curve, frequency, geometry, lens
 from .experiments.domain import Domain
 from .experiments.inputs import Inputs
-from .experiments.ladder import Rung, climb
+from .experiments.ladder import Questions
+from .sizes import Ladder
 
 Crossover = Callable[[lens.Lens, str], dict[str, float | None]]
 
@@ -106,7 +107,8 @@ def medians(
         demonym = [crossover(currency_lens, "demonym")[subject] for subject in chosen.currencies]
         demonym += [crossover(language_lens, "demonym")[subject] for subject in chosen.languages]
         semantic = crossover(capital_lens, "rival").values()
-        return lens.median_depth(demonym), lens.median_depth(semantic)
+        rule = inputs.no_crossover_rule
+        return lens.median_depth(demonym, rule), lens.median_depth(semantic, rule)
 
     return by
 
@@ -117,17 +119,31 @@ def bank(gpt2: ResourceHandle, inputs: Inputs) -> geometry.Bank:
 
 
 @pytest.fixture
-def frequencies(corpus: ResourceHandle, inputs: Inputs) -> frequency.Frequencies:
-    return corpus.run("words", frequency.count, inputs)
+def count_words(corpus: ResourceHandle, inputs: Inputs) -> Callable[[], frequency.Frequencies]:
+    """For a claim that has a part which needs no corpus."""
+    facts = inputs.currencies.candidates + inputs.languages.candidates
+    return partial(corpus.run, "words", frequency.count, facts, inputs.corpus_sample)
+
+
+@pytest.fixture
+def frequencies(count_words: Callable[[], frequency.Frequencies]) -> frequency.Frequencies:
+    return count_words()
+
+
+@pytest.fixture
+def ladder_of(claim: Claim, inputs: Inputs) -> Callable[..., Ladder]:
+    """A ladder of some sizes, as in `ladder_of(Medium=gpt2_medium, Large=gpt2_large)`."""
+    most = inputs.example_counts.most
+    questions = Questions(inputs.currencies, inputs.capitals, inputs.ladder_countries, most)
+    return lambda **models: Ladder(claim, models, questions)
 
 
 @pytest.fixture
 def ladder(
+    ladder_of: Callable[..., Ladder],
     gpt2: ResourceHandle,
     gpt2_medium: ResourceHandle,
     gpt2_large: ResourceHandle,
     gpt2_xl: ResourceHandle,
-    inputs: Inputs,
-) -> dict[str, Rung]:
-    benches = {"Small": gpt2, "Medium": gpt2_medium, "Large": gpt2_large, "XL": gpt2_xl}
-    return {size: bench.run("ladder", climb, inputs) for size, bench in benches.items()}
+) -> Ladder:
+    return ladder_of(Small=gpt2, Medium=gpt2_medium, Large=gpt2_large, XL=gpt2_xl)

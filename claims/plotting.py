@@ -7,6 +7,8 @@ import pandas as pd
 
 from harness.verdicts.record import Point
 
+DOSE = "dose (multiples of the vector)"
+
 
 def points(
     series: pd.DataFrame | Mapping[str, Mapping[Any, Any]],

@@ -65,6 +65,8 @@ Count = Annotated[
 ]
 # For a count that sets how long a run takes, such as a number of draws or steps.
 Repeats = Annotated[Count, Field(ge=1, le=MOST_REPEATS)]
+# For a small number that may be zero, such as a layer.
+Index = Annotated[Count, Field(le=MOST_REPEATS)]
 
 
 class Table(BaseModel):

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from harness.datafiles import Count, Share, Table, Text, distinct
+from harness.datafiles import Index, Repeats, Share, Table, Text, distinct
 from harness.verdicts.inputs import Input
 
 from .domain import Domain
@@ -17,7 +17,7 @@ Names = Annotated[tuple[Text, ...], Field(min_length=1), AfterValidator(distinct
 
 
 class Checkpoint(Input):
-    checkpoint: Count
+    checkpoint: Index
 
 
 class Heads(Input):
@@ -54,7 +54,7 @@ class ShortNames(Input):
 
 
 class Cutoff(Input):
-    top: Count = Field(ge=1)
+    top: Repeats
 
 
 class Donor(Input):

@@ -1,8 +1,10 @@
 """The shapes of the inputs in fixtures/cities.toml."""
 
+from typing import Literal, get_args
+
 from pydantic import Field
 
-from harness.datafiles import Count, Table, Text
+from harness.datafiles import Index, Repeats, Table, Text
 from harness.verdicts.inputs import Input
 
 from .domain import Domain
@@ -12,7 +14,7 @@ from .method_inputs import CorpusSample
 
 
 class ReportedCounts(Input):
-    counts: tuple[Count, ...] = Field(min_length=2)
+    counts: tuple[Index, ...] = Field(min_length=2)
 
 
 class Subjects(Input):
@@ -31,13 +33,34 @@ class CityGroups(Input):
 
 class Cooccurrence(Input):
     anchor: Text
-    characters: Count = Field(ge=1)
+    characters: Repeats
+
+
+Error = Literal["the famous city", "not the capital", "no capital at all"]
+Examples = Literal["one", "one and the most", "every count"]
+
+
+class PersistenceRule(Input):
+    """An error is persistent if the top token is `error` at each of these numbers of `examples`.
+
+    `also_capitals` has the first tokens of cities that "no capital at all" counts as right.
+    """
+
+    error: Error = "the famous city"
+    examples: Examples = "one"
+    also_capitals: tuple[Text, ...] = ("Cape",)
 
 
 class CityInputs(DomainInputs):
     country_panel: Items
     reported_counts: ReportedCounts
     ladder_panel: Items
+    persistence_rule: PersistenceRule = PersistenceRule(
+        source="assumed",
+        about="Which errors paper 1 calls persistent on the larger models.",
+        readings={"error": get_args(Error), "examples": get_args(Examples)},
+    )
+    entropy_gate: Input = Input(source="assumed", about="The gate applies to every prompt.")
     reversed_prompt: Template
     city_sample: CorpusSample
     corpus_controls: RivalItems

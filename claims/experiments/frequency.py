@@ -1,6 +1,5 @@
 """How often each candidate's answer and rival occur in the corpus."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -8,9 +7,12 @@ import pandas as pd
 from harness.progress import Progress
 from harness.resources.corpus import Corpus, Vicinity, count_words
 
+from .city_inputs import Cooccurrence
 from .domain import Domain, Fact
-from .inputs import Inputs
 from .method_inputs import CorpusSample
+
+NEAR_ABSENT = frozenset({"lev", "forint", "koruna"})  # the words that paper 3 calls voids
+WIDE_SKEW = 10  # so far below its printed skews that another sample would not decide it
 
 
 @dataclass(frozen=True)
@@ -34,10 +36,30 @@ class Frequencies:
     def attested_skews(self, domain: Domain) -> list[float]:
         return [skew for skew in self.skews(domain).values() if skew is not None]
 
+    def more_common(self, domain: Domain) -> dict[str, str | None]:
+        """For each candidate, whichever of its answer and rival occurs more often, if either does."""
+        words = {
+            fact.subject: (fact.answer, fact.attractors["rival"]) for fact in domain.candidates
+        }
+        return {
+            subject: None if answer == rival else words[subject][rival > answer]
+            for subject, (answer, rival) in self._pairs(domain).items()
+        }
+
+    def outnumbered(self, domain: Domain) -> set[str]:
+        """The candidates whose rival occurs more often than their answer."""
+        return {
+            subject for subject, (answer, rival) in self._pairs(domain).items() if rival > answer
+        }
+
     def voids(self, domain: Domain, ratio: float) -> set[str]:
-        """The answers that their rival outnumbers `ratio` times or more."""
+        """The answers that their rival outnumbers `ratio` times or more.
+
+        An answer that never occurs counts as occurring once, so that its absence says nothing
+        in a corpus where the rival is rare too.
+        """
         pairs = zip(domain.candidates, self._pairs(domain).values(), strict=True)
-        return {fact.answer for fact, (answer, rival) in pairs if rival >= ratio * answer}
+        return {fact.answer for fact, (answer, rival) in pairs if rival >= ratio * max(answer, 1)}
 
     def _pairs(self, domain: Domain) -> dict[str, tuple[int, int]]:
         return {
@@ -46,21 +68,11 @@ class Frequencies:
         }
 
 
-def count(corpus: Corpus, inputs: Inputs) -> Frequencies:
-    facts = inputs.currencies.candidates + inputs.languages.candidates
-    return _tally(corpus, facts, inputs.corpus_sample)
-
-
-def count_cities(corpus: Corpus, inputs: Inputs) -> Frequencies:
-    """Paper 1's counts, which come from a larger sample and have a `nearby` column too."""
-    facts = inputs.counted_cities.candidates + inputs.patched_capitals.candidates
-    vicinity = Vicinity(inputs.cooccurrence.anchor, inputs.cooccurrence.characters)
-    return _tally(corpus, facts, inputs.city_sample, vicinity)
-
-
-def _tally(
-    corpus: Corpus, facts: Sequence[Fact], sample: CorpusSample, vicinity: Vicinity | None = None
+def count(
+    corpus: Corpus, facts: tuple[Fact, ...], sample: CorpusSample, near: Cooccurrence | None = None
 ) -> Frequencies:
+    """With `near`, the counts have a `nearby` column too."""
+    vicinity = Vicinity(near.anchor, near.characters) if near else None
     words = sorted({word for fact in facts for word in (fact.answer, fact.attractors["rival"])})
     documents = Progress(
         corpus.documents(sample.documents), total=sample.documents, desc="corpus", unit="doc"

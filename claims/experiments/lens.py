@@ -13,6 +13,7 @@ from harness.inference.runner import Runner
 
 from .battery import named_tokens
 from .domain import Domain
+from .method_inputs import CrossoverAttractor, CrossoverRule, NoCrossoverRule
 
 
 @dataclass(frozen=True)
@@ -38,11 +39,23 @@ class Lens:
     def decisive(self, attractor: str) -> dict[str, float | None]:
         return self._depths("decisive", attractor)
 
-    def error_depths(self) -> dict[str, float]:
-        """The earliest crossover of each error, against the attractor that it loses to."""
-        table = self.crossovers.join(self.types, on="subject")
-        errors = table[table["attractor"] == table["type"]]
-        return dict(zip(errors["subject"], errors["earliest"], strict=True))
+    def margins(self, subject: str) -> pd.DataFrame:
+        """Attractor minus answer for one item: a row a checkpoint, a column an attractor."""
+        rows = self.trajectories[self.trajectories["subject"] == subject]
+        return rows.pivot(index="checkpoint", columns="attractor", values="margin")
+
+    def error_depths(
+        self, rule: CrossoverRule, attractor: CrossoverAttractor
+    ) -> dict[str, float | None]:
+        """The crossover of each item that is typed as one of its attractors."""
+        crossover = decisive_crossover if rule.kind == "decisive" else earliest_crossover
+        depths = {}
+        for subject, kind in zip(self.types.index, self.types["type"], strict=True):
+            margins = self.margins(subject)
+            if kind in margins:
+                margins = margins.assign(either=margins.max(axis="columns"), typed=margins[kind])
+                depths[subject] = crossover(margins[attractor.follows].tolist())
+        return depths
 
     def _depths(self, kind: str, attractor: str) -> dict[str, float | None]:
         rows = self.crossovers[self.crossovers["attractor"] == attractor]
@@ -98,7 +111,9 @@ def ranks(runner: Runner, domain: Domain, noise: float) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*keys, "rank", "best", "worst"]).set_index(keys)
 
 
-def median_depth(depths: Iterable[float | None]) -> float | None:
-    """Over the items that have a crossover."""
+def median_depth(depths: Iterable[float | None], rule: NoCrossoverRule) -> float | None:
+    """The rule says what becomes of an item that has no crossover."""
+    if rule.counted == "as the last depth":
+        depths = (1.0 if depth is None else depth for depth in depths)
     crossed = [depth for depth in depths if depth is not None]
     return median(crossed) if crossed else None

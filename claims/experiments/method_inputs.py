@@ -1,15 +1,19 @@
 """The shapes of the inputs in fixtures/method.toml."""
 
+from typing import Annotated, Literal, get_args
+
 import numpy as np
 from pydantic import Field, StrictBool
 
-from harness.datafiles import Count, Number, Text
+from harness.datafiles import Count, Index, Number, Repeats, Text
 from harness.inference.sites import Site
 from harness.verdicts.inputs import Input, InputSet
 
+MOST_DOCUMENTS = 10_000_000  # more than OpenWebText has
+
 
 class ExampleCounts(Input):
-    most: Count = Field(ge=2)
+    most: Annotated[Repeats, Field(ge=2)]
 
 
 class Selection(Input):
@@ -18,7 +22,7 @@ class Selection(Input):
 
 
 class VectorSite(Input):
-    layer: Count
+    layer: Index
 
 
 class DoseRange(Input):
@@ -27,7 +31,7 @@ class DoseRange(Input):
 
 
 class DoseGrid(Input):
-    count: Count = Field(ge=2)
+    count: Annotated[Repeats, Field(ge=2)]
 
 
 class ModelSizes(Input):
@@ -38,7 +42,7 @@ class ModelSizes(Input):
 
 
 class CorpusSample(Input):
-    documents: Count = Field(ge=1)
+    documents: Count = Field(ge=1, le=MOST_DOCUMENTS)
     match_case: StrictBool
 
 
@@ -46,17 +50,54 @@ class VoidThreshold(Input):
     ratio: Number = Field(gt=1)
 
 
+Crossover = Literal["decisive", "earliest"]
+Confidence = Literal[
+    "the top token's probability",
+    "the euro's probability",
+    "the share of layers that the euro leads to the end",
+]
+
+
+class CrossoverRule(Input):
+    kind: Crossover = "decisive"
+
+
+class CrossoverAttractor(Input):
+    """With "either", the higher one counts at each checkpoint. With "typed", the final winner."""
+
+    follows: Literal["either", "typed", "rival", "demonym"] = "either"
+
+
+class NoCrossoverRule(Input):
+    counted: Literal["not at all", "as the last depth"] = "not at all"
+
+
+class ConfidenceMeasure(Input):
+    measure: Confidence = "the top token's probability"
+
+
 class MethodInputs(InputSet):
     example_counts: ExampleCounts
     demonym_items: Selection
     typing_rule: Input
-    crossover_attractor: Input
-    no_crossover_rule: Input
+    crossover_rule: CrossoverRule = CrossoverRule(
+        source="assumed",
+        about="Which crossover paper 3's depths are.",
+        readings={"kind": get_args(Crossover)},
+    )
+    crossover_attractor: CrossoverAttractor
+    no_crossover_rule: NoCrossoverRule
+    modes_per_domain: Input = Input(source="assumed", about="Each domain has both modes.")
     vector_site: VectorSite
     dose_range: DoseRange
     dose_grid: DoseGrid
     model_sizes: ModelSizes
     ladder_lens: Input
+    confidence_measure: ConfidenceMeasure = ConfidenceMeasure(
+        source="assumed",
+        about="What it is to be more confidently wrong.",
+        readings={"measure": get_args(Confidence)},
+    )
     corpus_sample: CorpusSample
     void_threshold: VoidThreshold
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from harness.datafiles import Count, Number, Share
+from harness.datafiles import Count, Number, Repeats, Share
 from harness.verdicts.inputs import Input, InputSet
 
 
@@ -24,7 +24,7 @@ class Budget(Input):
 
 
 class Optimiser(Input):
-    steps: Count = Field(ge=1)
+    steps: Repeats
     rate: Number = Field(gt=0)
     seed: Count
 

@@ -45,8 +45,8 @@ class Outcome:
         return -self.after.sub(self.before)
 
     @property
-    def control_accuracy(self) -> "pd.Series[float]":
-        return self.answers[self.answers["kind"] == "control"].groupby("edit")["correct"].mean()
+    def controls(self) -> pd.DataFrame:
+        return self.answers[self.answers["kind"] == "control"]
 
 
 def unedited(runner: Runner, inputs: Inputs) -> Outcome:
@@ -57,8 +57,8 @@ def project_out(runner: Runner, inputs: Inputs, bank: Bank) -> Outcome:
     def edit(positions: Positions, _: Item) -> list[ProjectOut]:
         return [ProjectOut(bank.site, bank.vectors["demonym"], positions)]
 
-    readings = {"at the last position": Positions.LAST, "at every position": Positions.ALL}
-    edits = {name: partial(edit, positions) for name, positions in readings.items()}
+    variants = {"at the last position": Positions.LAST, "at every position": Positions.ALL}
+    edits = {name: partial(edit, positions) for name, positions in variants.items()}
     return _apply(runner, panel.all_errors(inputs), edits)
 
 
@@ -69,19 +69,20 @@ def cut_edges(runner: Runner, inputs: Inputs) -> Outcome:
         keys = exemplar_answer_positions(runner, item)
         return [CutEdges(*locate(name), keys) for name in heads]
 
-    readings = {
+    variants = {
         "in the demonym circuit's heads": inputs.class_heads.demonym,
         "in the three retrieval heads": inputs.retrieval_heads.heads,
     }
-    edits = {name: partial(edit, heads) for name, heads in readings.items()}
+    edits = {name: partial(edit, heads) for name, heads in variants.items()}
     return _apply(runner, panel.all_errors(inputs), edits)
 
 
 def zero_heads(runner: Runner, inputs: Inputs) -> Outcome:
-    """Each edit is named for the class whose heads it removes."""
+    """Each edit is named for the heads that it removes: a class's, or the three retrieval heads."""
     edits: dict[str, Edit] = {
         "demonym": lambda _: scaled(inputs.class_heads.demonym, 0, Positions.LAST),
         "semantic": lambda _: scaled(inputs.class_heads.semantic, 0, Positions.LAST),
+        "retrieval": lambda _: scaled(inputs.retrieval_heads.heads, 0, Positions.LAST),
     }
     return _apply(runner, panel.everything(inputs), edits)
 

@@ -20,7 +20,8 @@ def test_india_gap_shrinks(claim, removals):
 
 @pytest.mark.claim("p1.ablation.india-flips")
 def test_india_flips(claim, removals):
-    claim.check(diff=removals.gap["India"]["retrieval and suppression"])
+    india = removals.loc["India", "retrieval and suppression"]
+    claim.check(diff=india.gap, top_token=india.top_token)
 
 
 @pytest.mark.claim("p1.ablation.australia-no-flip")

@@ -32,7 +32,13 @@ def test_head_effects(claim, effects, patching):
     for head, cities in printed.items():
         claim.check(**effects.loc[head, cities].add_prefix(f"{head}_"))
     cells = head_grid(patching[patching.city == "Mumbai"], lambda head: f"{head}_Mumbai")
-    claim.plot("Patching each head: Mumbai", cells, x="head", y="share restored", kind="heat")
+    claim.plot(
+        "Patching each head: Mumbai",
+        cells,
+        x="head",
+        y="share of lost probability restored",
+        kind="heat",
+    )
 
 
 @group
@@ -69,7 +75,8 @@ def test_other_mlps_small(claim, patching):
 
 
 @pytest.mark.claim("p1.circuit.mlp0-frequency-correlation")
-def test_mlp0_frequency_correlation(claim, patching, cities, inputs):
+def test_mlp0_frequency_correlation(claim, cities, patching, inputs):
+    # `cities` comes first, so that nothing is patched where there is no corpus.
     errors = [fact.subject for fact in inputs.capitals.candidates]
     first = patching[patching.component == "mlp0"]
     sample = first[first.subject.isin(errors) | (first.role == "answer")]

@@ -10,7 +10,7 @@ def named(gpt2, inputs):
 
 
 @pytest.fixture
-def readings(gpt2, inputs, named):
+def variants(gpt2, inputs, named):
     groups = inputs.error_city_groups.groups
     grouped = gpt2.run("error embeddings by group", embeddings.similarities, groups)
     return {"the city that the paper names": named, "the mean over several cities": grouped}
@@ -25,8 +25,8 @@ def famous_closer(table):
 
 
 @pytest.mark.claim("p1.embedding.error-countries")
-def test_error_countries(claim, readings):
-    for check, table in claim.readings(readings):
+def test_error_countries(claim, variants):
+    for check, table in claim.explanations(variants):
         tabled = table.loc[["India", "Australia", "Canada", "Switzerland"]]
         check(**cells(tabled), famous_closer=len(famous_closer(table)))
         for subject in ("India", "Australia", "Switzerland"):
@@ -41,8 +41,8 @@ def test_control_countries(claim, gpt2, inputs):
 
 
 @pytest.mark.claim("p1.embedding.canada-exception")
-def test_canada_exception(claim, readings, capitals):
-    for check, table in claim.readings(readings):
+def test_canada_exception(claim, variants, capitals):
+    for check, table in claim.explanations(variants):
         cosines = {"Ottawa": table.capital["Canada"], "Toronto": table.famous["Canada"]}
         check(**cosines, order=cosines, margin=capitals.rival_margin["Canada"])
 

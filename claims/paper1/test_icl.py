@@ -9,7 +9,7 @@ pytestmark = pytest.mark.xdist_group("curve")
 def test_accuracy_table(claim, in_context, inputs):
     table = in_context.summary
     curves = points(table[["accuracy", "confidence"]], lambda n, name: f"n{n}_{name}")
-    claim.plot("In-context curve", curves, x="examples", y="mean over the countries")
+    claim.plot("In-context curve", curves, x="examples", y="share right, or mean probability")
     for n in inputs.reported_counts.counts:
         claim.check(**table.loc[n, ["accuracy", "confidence", "entropy"]].add_prefix(f"n{n}_"))
     first, last = table.loc[1], table.iloc[-1]

@@ -46,7 +46,7 @@ def test_india_table(claim, india, india_ranks):
         }
         claim.check(**{f"L{checkpoint}_{name}": value for name, value in row.items()})
     curve = points({"India": india}, lambda checkpoint, _: f"L{checkpoint}_diff")
-    claim.plot("India through the lens", curve, x="checkpoint", y="New minus Mumbai")
+    claim.plot("India through the lens", curve, x="checkpoint", y="New minus Mumbai (logits)")
 
 
 @pytest.mark.claim("p1.lens.india-flip-at-l9")
@@ -79,7 +79,9 @@ def test_early_dominance(claim, late_leads, capital_lens, inputs):
     late = inputs.late_checkpoint.checkpoint
     leads = capital_lens.answer_leads("rival")
     curves = points(leads, lambda at, subject: f"{subject}_n1" if at == late else None)
-    claim.plot("The five errors through the lens", curves, x="checkpoint", y="capital minus rival")
+    claim.plot(
+        "The five errors through the lens", curves, x="checkpoint", y="capital minus rival (logits)"
+    )
 
 
 @pytest.mark.claim("p1.lens.reversed-prompt")

@@ -1,63 +1,79 @@
+from itertools import pairwise
+
 import pytest
 
-from ..experiments.ladder import clears_at
 from ..plotting import points
 
 
-def deltas(ladder):
+def delta(rung):
     """What the further examples cost."""
-    return {
-        size.lower(): rung.panel_accuracy.iloc[0] - rung.panel_accuracy.iloc[-1]
-        for size, rung in ladder.items()
-    }
+    first, last = rung.panel_accuracy
+    return first - last
+
+
+@pytest.fixture
+def failing(inputs):
+    return lambda rung: rung.failing_capitals(inputs.persistence_rule)
 
 
 @pytest.mark.claim("p1.scale.accuracy-table")
-def test_accuracy_table(claim, ladder):
-    for size, rung in ladder.items():
-        row = {
-            "n1": rung.panel_accuracy.iloc[0],
-            "n5": rung.panel_accuracy.iloc[-1],
-            "delta": deltas(ladder)[size.lower()],
-            "persistent": f"{len(rung.failing_capitals)}/{rung.capitals.index.nunique()}",
-        }
+def test_accuracy_table(claim, ladder, failing):
+    accuracy = {"one example": {}, "five examples": {}}
+    for size, rung in ladder.each():
+        first, last = rung.panel_accuracy
+        persistent = f"{len(failing(rung))}/{rung.capitals.index.nunique()}"
+        row = {"n1": first, "n5": last, "delta": delta(rung), "persistent": persistent}
         claim.check(**{f"{size.lower()}_{name}": value for name, value in row.items()})
-    claim.check(order={size: rung.panel_accuracy.min() for size, rung in ladder.items()})
-    accuracy = {
-        name: {size: rung.panel_accuracy.iloc[row] for size, rung in ladder.items()}
-        for name, row in (("n1", 0), ("n5", -1))
-    }
-    curves = points(accuracy, lambda size, examples: f"{size.lower()}_{examples}")
-    claim.plot("The scale ladder, with one example and five", curves, x="model", y="accuracy")
+        accuracy["one example"][size], accuracy["five examples"][size] = first, last
+    with claim.part():
+        claim.check(order={size: min(rung.panel_accuracy) for size, rung in ladder.whole().items()})
+    column = {"one example": "n1", "five examples": "n5"}
+    curves = points(accuracy, lambda size, examples: f"{size.lower()}_{column[examples]}")
+    claim.plot("The scale ladder", curves, x="model", y="share of countries right")
 
 
 @pytest.mark.claim("p1.scale.three-regimes")
 def test_three_regimes(claim, ladder):
-    claim.check(**deltas(ladder))
+    for size, rung in ladder.each():
+        claim.check(**{size.lower(): delta(rung)})
 
 
 @pytest.mark.claim("p1.scale.errors-clear-in-order")
-def test_errors_clear_in_order(claim, ladder):
-    counts = {size.lower(): len(rung.failing_capitals) for size, rung in ladder.items()}
-    claim.check(**counts, count_by_size=list(counts.values()))
-    clearing = {
-        subject: clears_at(
-            {size: subject in rung.failing_capitals for size, rung in ladder.items()}
-        )
-        for subject in ladder["Small"].failing_capitals
-    }
-    for size in list(ladder)[1:]:
-        cleared = {subject for subject, at in clearing.items() if at == size}
-        claim.check(**{f"clears_at_{size.lower()}": cleared})
+def test_errors_clear_in_order(claim, ladder, failing):
+    counts = {}
+    for size, rung in ladder.each():
+        counts[size] = len(failing(rung))
+        claim.check(**{size.lower(): counts[size]})
+    for smaller, size in pairwise(ladder.models):
+        with claim.part():
+            cleared = failing(ladder[smaller]) - failing(ladder[size])
+            claim.check(**{f"clears_at_{size.lower()}": cleared})
+    with claim.part():
+        claim.check(count_by_size=[len(failing(rung)) for rung in ladder.whole().values()])
+    curve = points({"capitals": counts}, lambda size, _: size.lower())
+    claim.plot("Persistent errors by size", curve, x="model", y="countries")
+    ladder.show_capital_continuations()
 
 
 @pytest.mark.claim("p1.scale.crossover-table")
-def test_crossover_table(claim, ladder):
-    # The table gives a depth for this many sizes, and says of the rest that the error has cleared.
-    sizes_with_a_depth = {"India": 3, "Switzerland": 2, "Australia": 3, "Canada": 3}
-    for subject, count in sizes_with_a_depth.items():
-        rungs = [(f"{subject}_{size.lower()}", rung) for size, rung in ladder.items()]
-        depths = {name: rung.capital_crossovers.decisive[subject] for name, rung in rungs[:count]}
-        claim.check(**depths, **{f"{subject}_order": depths})
-        for name, rung in rungs[count:]:
-            claim.check(**{name: "persists" if subject in rung.failing_capitals else "cleared"})
+def test_crossover_table(claim, ladder, failing):
+    # The table gives a depth for these sizes, and says of the others that the error has cleared.
+    sizes = ("Small", "Medium", "Large")
+    with_a_depth = {"India": sizes, "Switzerland": sizes[:2], "Australia": sizes, "Canada": sizes}
+    depths = {subject: {} for subject in with_a_depth}
+    for size, rung in ladder.each():
+        for subject, own in with_a_depth.items():
+            if size in own:
+                cell = depths[subject][size] = rung.capital_crossovers.decisive[subject]
+            else:
+                cell = "persists" if subject in failing(rung) else "cleared"
+            claim.check(**{f"{subject}_{size.lower()}": cell})
+    for subject, own in with_a_depth.items():
+        with claim.part():
+            order = {
+                f"{subject}_{size.lower()}": ladder[size].capital_crossovers.decisive[subject]
+                for size in own
+            }
+            claim.check(**{f"{subject}_order": order})
+    curves = points(depths, lambda size, subject: f"{subject}_{size.lower()}")
+    claim.plot("Where the famous city takes over", curves, x="model", y="depth (share of layers)")

@@ -7,11 +7,11 @@ from ..experiments import embeddings
 @pytest.mark.claim("p1.setup.entropy-range")
 def test_entropy_range(claim, in_context, inputs):
     answers = in_context.answers[in_context.answers.examples.isin(inputs.reported_counts.counts)]
-    readings = {
+    variants = {
         "each prompt": answers.entropy,
         "the mean at each number of examples": answers.groupby("examples").entropy.mean(),
     }
-    for check, entropy in claim.readings(readings):
+    for check, entropy in claim.explanations(variants):
         check(low_bits=entropy.min(), high_bits=entropy.max(), gate_bits=entropy.min())
 
 

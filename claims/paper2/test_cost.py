@@ -2,7 +2,7 @@ import pytest
 
 from ..experiments import cost
 from ..experiments.naming import dose_name
-from ..plotting import points
+from ..plotting import DOSE, points
 
 pytestmark = pytest.mark.xdist_group("steering")
 
@@ -19,7 +19,7 @@ def test_perplexity_table(claim, costs):
         claim.check(**row.add_prefix(f"{dose_name(dose)}_"))
     claim.check(perplexity_by_dose=costs.perplexity, kl_by_dose=costs.kl)
     curve = points({"our text": costs.increase}, lambda dose, _: f"{dose_name(dose)}_increase")
-    claim.plot("The cost of steering", curve, x="dose", y="relative rise in perplexity")
+    claim.plot("The cost of steering", curve, x=DOSE, y="relative rise in perplexity")
 
 
 @pytest.mark.claim("p2.cost.corrective-dose")

@@ -1,7 +1,7 @@
 import pytest
 
 from ..experiments.naming import by_figure_name, dose_name
-from ..plotting import points
+from ..plotting import DOSE, points
 
 pytestmark = pytest.mark.xdist_group("steering")
 
@@ -13,8 +13,8 @@ def switzerland(steered):
 
 @pytest.mark.claim("p2.dose.only-switzerland-corrects")
 def test_only_switzerland_corrects(claim, steered, every_dose, inputs):
-    readings = {"the printed doses": steered, "nine even doses": every_dose.at(inputs.doses)}
-    for check, response in claim.readings(readings):
+    variants = {"the printed doses": steered, "nine even doses": every_dose.at(inputs.doses)}
+    for check, response in claim.explanations(variants):
         lowest = response.corrective_doses
         others = ("India", "South Africa", "Australia", "Canada")
         check(
@@ -26,8 +26,9 @@ def test_only_switzerland_corrects(claim, steered, every_dose, inputs):
     claim.plot(
         "Steering the five errors",
         points(margins),
-        x="dose",
-        y="capital minus the best other token",
+        x=DOSE,
+        y="capital minus the best other token (logits)",
+        marks={"Switzerland_min_alpha": "published dose"},
     )
 
 
@@ -62,16 +63,16 @@ def test_control_accuracy(claim, steered_controls):
     accuracy = steered_controls.rates
     claim.check(**accuracy[[1.0, 1.5, 3.0, 4.0]].rename(dose_name), accuracy_by_dose=accuracy)
     curve = points({"controls": accuracy}, lambda dose, _: dose_name(dose))
-    claim.plot("Steering the controls", curve, x="dose", y="share right")
+    claim.plot("Steering the controls", curve, x=DOSE, y="share of controls right")
 
 
 @pytest.mark.claim("p2.dose.two-controls-break")
 def test_two_controls_break(claim, steered_controls, inputs):
     answers = steered_controls.at([inputs.dose_range.quoted]).answers
     broken = (~answers.correct).groupby(answers.vector).sum()
-    readings = {
+    variants = {
         "the mean over the held-out vectors": broken.mean(),
         "the vector that steers Switzerland": broken["Switzerland"],
     }
-    for check, count in claim.readings(readings):
+    for check, count in claim.explanations(variants):
         check(broken=count)

@@ -52,7 +52,9 @@ def test_switzerland_prevented(claim, base, moved, capital_lens, steered_lens):
         layers_led_by_Zurich=(leads.iloc[1:] < 0).sum(),
     )
     both = {"unsteered": capital_lens.answer_leads("rival").Switzerland, "steered": leads}
-    claim.plot("Switzerland through the lens", points(both), x="checkpoint", y="Bern minus Zurich")
+    claim.plot(
+        "Switzerland through the lens", points(both), x="checkpoint", y="Bern minus Zurich (logits)"
+    )
 
 
 @pytest.mark.claim("p2.lens.late-override-earlier")

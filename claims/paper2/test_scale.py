@@ -2,9 +2,7 @@ import pytest
 
 
 @pytest.mark.claim("p2.scale.south-africa-most-robust")
-def test_south_africa_most_robust(claim, ladder):
-    last = next(
-        (rung.failing_capitals for rung in reversed(ladder.values()) if rung.failing_capitals),
-        set(),
-    )
-    claim.check(item=last & {"South Africa"})
+def test_south_africa_most_robust(claim, ladder_of, gpt2_large, inputs):
+    ladder = ladder_of(Large=gpt2_large)
+    claim.check(item=ladder["Large"].failing_capitals(inputs.persistence_rule) & {"South Africa"})
+    ladder.show_capital_continuations()

@@ -1,5 +1,8 @@
 import pytest
 
+from ..experiments import battery
+from ..experiments.frequency import NEAR_ABSENT, WIDE_SKEW
+
 
 @pytest.mark.claim("p3.corpus.euro-skew")
 def test_euro_skew(claim, frequencies, inputs):
@@ -11,19 +14,25 @@ def test_euro_skew(claim, frequencies, inputs):
         forint_ratio=skews["Hungary"],
         lowest_ratio=min(attested, default=None),
         highest_ratio=max(attested, default=None),
+        outnumbered=frequencies.outnumbered(inputs.currencies),
     )
 
 
 @pytest.mark.claim("p3.corpus.koruna-absent")
 def test_koruna_absent(claim, frequencies):
-    claim.check(koruna_count=frequencies.count("koruna"), documents=frequencies.documents)
+    claim.check(
+        koruna_count=frequencies.count("koruna"),
+        euro_count=frequencies.count("euro"),
+        documents=frequencies.documents,
+    )
 
 
 @pytest.mark.claim("p3.corpus.void-currencies")
 def test_void_currencies(claim, frequencies, inputs):
     domain = inputs.currencies
     claim.check(
-        words=frequencies.voids(domain, inputs.void_threshold.ratio),
+        words=frequencies.voids(domain, inputs.void_threshold.ratio) & NEAR_ABSENT,
+        far_rarer=frequencies.voids(domain, WIDE_SKEW) & NEAR_ABSENT,
         range_low=min(frequencies.count(fact.answer) for fact in domain.candidates),
         range_high_ratio=max(frequencies.attested_skews(domain), default=None),
     )
@@ -32,12 +41,22 @@ def test_void_currencies(claim, frequencies, inputs):
 @pytest.mark.claim("p3.corpus.language-skew")
 def test_language_skew(claim, frequencies, inputs):
     skews = frequencies.skews(inputs.languages)
-    claim.check(Egypt_ratio=skews["Egypt"], Pakistan_ratio=skews["Pakistan"])
+    claim.check(
+        Egypt_ratio=skews["Egypt"],
+        Pakistan_ratio=skews["Pakistan"],
+        outnumbered=frequencies.outnumbered(inputs.languages) & {"Egypt", "Pakistan"},
+    )
 
 
 @pytest.mark.claim("p3.corpus.brazil-skew-not-the-error")
-def test_brazil_skew_not_the_error(claim, frequencies, languages, inputs):
-    claim.check(
-        spanish_portuguese_ratio=frequencies.skews(inputs.languages)["Brazil"],
-        error=languages.route["Brazil"],
-    )
+def test_brazil_skew_not_the_error(claim, gpt2, count_words, inputs):
+    domain = inputs.languages
+    with claim.part():
+        answers = gpt2.run("language candidates", battery.one_example, domain, domain.candidates)
+        claim.check(error=answers.route["Brazil"])
+    with claim.part():
+        frequencies = count_words()
+        claim.check(
+            spanish_portuguese_ratio=frequencies.skews(domain)["Brazil"],
+            more_common=frequencies.more_common(domain)["Brazil"],
+        )

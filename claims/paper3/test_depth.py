@@ -3,17 +3,27 @@ import pytest
 from ..experiments.lens import Lens
 
 
+@pytest.fixture
+def depths_of(inputs):
+    return lambda lens: lens.error_depths(inputs.crossover_rule, inputs.crossover_attractor)
+
+
+def span(depths):
+    crossed = [depth for depth in depths if depth is not None]
+    return min(crossed, default=None), max(crossed, default=None)
+
+
 @pytest.mark.claim("p3.depth.early-items")
-def test_early_items(claim, language_lens, currency_lens):
+def test_early_items(claim, language_lens, currency_lens, depths_of):
     claim.check(
-        Brazil_depth_approx=language_lens.error_depths().get("Brazil"),
-        Bulgaria_depth_approx=currency_lens.error_depths().get("Bulgaria"),
+        Brazil_depth_approx=depths_of(language_lens).get("Brazil"),
+        Bulgaria_depth_approx=depths_of(currency_lens).get("Bulgaria"),
     )
 
 
 @pytest.mark.claim("p3.depth.late-items")
-def test_late_items(claim, language_lens):
-    depths = language_lens.error_depths()
+def test_late_items(claim, language_lens, depths_of):
+    depths = depths_of(language_lens)
     claim.check(
         Switzerland_depth_approx=depths.get("Switzerland"),
         Egypt_depth_approx=depths.get("Egypt"),
@@ -21,18 +31,26 @@ def test_late_items(claim, language_lens):
 
 
 @pytest.mark.claim("p3.depth.two-modes-both-domains")
-def test_two_modes_both_domains(claim, language_lens, currency_lens):
-    languages = language_lens.error_depths().values()
-    currencies = currency_lens.error_depths().values()
+def test_two_modes_both_domains(claim, language_lens, currency_lens, depths_of, inputs):
+    languages, currencies = depths_of(language_lens), depths_of(currency_lens)
+    for name, depths in {"languages": languages, "currencies": currencies}.items():
+        early, late = span(depths.values())
+        claim.check(**{f"{name}_early_depth_approx": early, f"{name}_late_depth_approx": late})
+    named = [languages.get(fact.subject) for fact in inputs.language_candidates_named.items]
+    shallowest, deepest = span([*named, *currencies.values()])
+    claim.check(shallowest=shallowest, deepest=deepest)
+
+
+@pytest.mark.claim("p3.depth.decided-in-the-embedding")
+def test_decided_in_the_embedding(claim, language_lens, currency_lens):
     claim.check(
-        languages_early_depth_approx=min(languages, default=None),
-        languages_late_depth_approx=max(languages, default=None),
-        currencies_early_depth_approx=min(currencies, default=None),
-        currencies_late_depth_approx=max(currencies, default=None),
+        Brazil=language_lens.margins("Brazil").loc[0].max(),
+        Bulgaria=currency_lens.margins("Bulgaria").loc[0].max(),
     )
 
 
 @pytest.mark.claim("p3.depth.erratum-equal-medians")
 def test_erratum_equal_medians(claim, medians):
     demonym, semantic = medians(Lens.decisive)
-    claim.check(demonym_median_depth=demonym, semantic_median_depth=semantic)
+    gap = None if None in (demonym, semantic) else semantic - demonym
+    claim.check(demonym_median_depth=demonym, semantic_median_depth=semantic, gap=gap)

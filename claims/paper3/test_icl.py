@@ -28,8 +28,9 @@ def test_languages_inverted(claim, gpt2, inputs):
 
 
 @pytest.mark.claim("p3.icl.currencies-inverted")
-def test_currencies_inverted(claim, gpt2, inputs):
+def test_currencies_inverted(claim, gpt2, inputs, currencies):
     accuracy = accuracy_by_examples(gpt2, inputs, inputs.currencies)
+    claim.check(room_to_fall=currencies.correct.drop("Switzerland").sum())
     claim.check(
         first_example_helps={"n0": accuracy[0], "n1": accuracy[1]},
         accuracy_from_n1=accuracy.loc[1:],

@@ -1,5 +1,7 @@
 import pytest
 
+from ..experiments import battery
+
 
 def share(answers, route):
     return (answers.route == route).mean()
@@ -27,3 +29,13 @@ def test_currencies_accuracy_low(claim, currencies):
 @pytest.mark.claim("p3.routing.demonym-examples")
 def test_demonym_examples(claim, languages, currencies):
     claim.check(Brazil=languages.top_token["Brazil"], Norway=currencies.top_token["Norway"])
+
+
+@pytest.mark.claim("p3.routing.euro-attractor-cases")
+def test_euro_attractor_cases(claim, gpt2, inputs):
+    counts = range(inputs.example_counts.most + 1)
+    answers = gpt2.run("currencies by examples", battery.by_examples, inputs.currencies, counts)
+    cases = answers[answers.examples > 0].loc[["Denmark", "Norway", "Poland", "Sweden"]]
+    tops = cases.pivot(columns="examples", values="top_token").rename(columns=str)
+    claim.show("The top token, by the number of examples", tops)
+    claim.check(items=set(cases.index[cases.route == "rival"]))

@@ -1,34 +1,27 @@
 import pytest
 
-from ..experiments.ladder import clears_at, climb
+from ..experiments.frequency import NEAR_ABSENT
+from ..experiments.ladder import clears_at
 from ..plotting import points
 
-
-@pytest.fixture
-def small(gpt2, inputs):
-    return gpt2.run("ladder", climb, inputs)
+RETRIEVABLE = {"Denmark", "Norway", "Poland", "Sweden"}
 
 
 @pytest.fixture
-def medium(gpt2_medium, inputs):
-    return gpt2_medium.run("ladder", climb, inputs)
+def medium_and_large(ladder_of, gpt2_medium, gpt2_large):
+    return ladder_of(Medium=gpt2_medium, Large=gpt2_large)
 
 
 @pytest.fixture
-def large(gpt2_large, inputs):
-    return gpt2_large.run("ladder", climb, inputs)
+def above_small(ladder_of, gpt2_medium, gpt2_large, gpt2_xl):
+    return ladder_of(Medium=gpt2_medium, Large=gpt2_large, XL=gpt2_xl)
 
 
-@pytest.fixture
-def xl(gpt2_xl, inputs):
-    return gpt2_xl.run("ladder", climb, inputs)
-
-
-def clearing_sizes(ladder):
+def clearing_sizes(rungs):
     """For each currency that Small gets wrong, the size from which it stays right, if any."""
     return {
-        subject: clears_at({size: subject in rung.failing for size, rung in ladder.items()})
-        for subject in ladder["Small"].failing
+        subject: clears_at({size: subject in rung.failing for size, rung in rungs.items()})
+        for subject in rungs["Small"].failing
     }
 
 
@@ -36,85 +29,159 @@ def parameters(inputs, size):
     return size and getattr(inputs.model_sizes, size)
 
 
+def in_words(subject, wrong):
+    return "wrong" if subject in wrong else "right"
+
+
+def check_set(claim, ladder):
+    [rung] = ladder.whole().values()
+    claim.check(items=rung.failing, wrong_with_one_example=rung.wrong_with_one_example)
+    ladder.show_currency_continuations()
+
+
 @pytest.mark.claim("p3.scale.persistent-counts")
 def test_persistent_counts(claim, ladder):
-    claim.check(**{size.lower(): rung.failing_share for size, rung in ladder.items()})
-    counts = {"currencies": {size: len(rung.failing) for size, rung in ladder.items()}}
-    claim.plot("The scale ladder", points(counts), x="model", y="persistent errors")
+    ever, at_once = {}, {}
+    for size, rung in ladder.each():
+        ever[size], at_once[size] = len(rung.failing), len(rung.wrong_with_one_example)
+        name = size.lower()
+        claim.check(**{name: rung.failing_share, f"{name}_with_one_example": at_once[size]})
+    counts = points({"at any number of examples": ever, "with one example": at_once})
+    claim.plot("The scale ladder", counts, x="model", y="currencies wrong")
+    ladder.show_currency_continuations()
 
 
 @pytest.mark.claim("p3.scale.small-set")
-def test_small_set(claim, small):
-    claim.check(items=small.failing, wrong_with_one_example=small.wrong_with_one_example)
+def test_small_set(claim, ladder_of, gpt2):
+    check_set(claim, ladder_of(Small=gpt2))
 
 
 @pytest.mark.claim("p3.scale.medium-set")
-def test_medium_set(claim, medium):
-    claim.check(items=medium.failing, wrong_with_one_example=medium.wrong_with_one_example)
+def test_medium_set(claim, ladder_of, gpt2_medium):
+    check_set(claim, ladder_of(Medium=gpt2_medium))
 
 
 @pytest.mark.claim("p3.scale.large-set")
-def test_large_set(claim, large):
-    claim.check(items=large.failing, wrong_with_one_example=large.wrong_with_one_example)
+def test_large_set(claim, ladder_of, gpt2_large):
+    check_set(claim, ladder_of(Large=gpt2_large))
 
 
 @pytest.mark.claim("p3.scale.xl-set")
-def test_xl_set(claim, xl):
-    claim.check(items=xl.failing, wrong_with_one_example=xl.wrong_with_one_example)
+def test_xl_set(claim, ladder_of, gpt2_xl):
+    check_set(claim, ladder_of(XL=gpt2_xl))
 
 
 @pytest.mark.claim("p3.scale.bias-clears-at-medium")
-def test_bias_clears_at_medium(claim, ladder, inputs):
-    errors = ladder["Small"].failing
-    most_remain = {
-        size: 2 * len(rung.failing & errors) >= len(errors) for size, rung in ladder.items()
-    }
-    capitals_remain = {size: bool(rung.failing_capitals) for size, rung in ladder.items()}
-    claim.check(
-        items={subject for subject, size in clearing_sizes(ladder).items() if size == "Medium"},
-        clears_at=parameters(inputs, clears_at(most_remain)),
-        capitals_clear_at=parameters(inputs, clears_at(capitals_remain)),
-    )
+def test_bias_clears_at_medium(claim, ladder, above_small, inputs):
+    for size, rung in above_small.each():
+        claim.check(**{f"unmended_in_{size.lower()}": RETRIEVABLE & rung.wrong_with_one_example})
+    with claim.part():
+        rungs, rule = ladder.whole(), inputs.persistence_rule
+        errors = rungs["Small"].failing
+        most_remain = {
+            size: 2 * len(r.failing & errors) >= len(errors) for size, r in rungs.items()
+        }
+        capitals_remain = {size: bool(r.failing_capitals(rule)) for size, r in rungs.items()}
+        claim.check(
+            items={subject for subject, size in clearing_sizes(rungs).items() if size == "Medium"},
+            clears_at=parameters(inputs, clears_at(most_remain)),
+            capitals_clear_at=parameters(inputs, clears_at(capitals_remain)),
+        )
 
 
 @pytest.mark.claim("p3.scale.bulgaria-never-clears")
 def test_bulgaria_never_clears(claim, ladder, inputs):
-    failing_sizes = [size for size, rung in ladder.items() if "Bulgaria" in rung.failing]
-    claim.check(
-        item=set.intersection(*(rung.failing for rung in ladder.values())),
-        largest_model=parameters(inputs, failing_sizes[-1] if failing_sizes else None),
-    )
+    for size, rung in ladder.each():
+        claim.check(**{size.lower(): in_words("Bulgaria", rung.failing)})
+    with claim.part():
+        rungs = ladder.whole()
+        failing_sizes = [size for size, rung in rungs.items() if "Bulgaria" in rung.failing]
+        claim.check(
+            item=set.intersection(*(rung.failing for rung in rungs.values())),
+            with_one_example=set.intersection(*(r.wrong_with_one_example for r in rungs.values())),
+            largest_model=parameters(inputs, failing_sizes[-1] if failing_sizes else None),
+        )
+    ladder.show("How each size goes on", lambda rung: rung.continuations.loc[["Bulgaria"]])
 
 
 @pytest.mark.claim("p3.scale.hungary-clears-at-xl")
-def test_hungary_clears_at_xl(claim, ladder, small, medium, large, xl):
-    claim.check(
-        item=(small.failing & medium.failing & large.failing) - xl.failing,
-        clears_at=clearing_sizes(ladder).get("Hungary"),
-    )
+def test_hungary_clears_at_xl(claim, ladder):
+    for size, rung in ladder.each():
+        claim.check(**{size.lower(): in_words("Hungary", rung.failing)})
+    with claim.part():
+        claim.check(xl_with_one_example=in_words("Hungary", ladder["XL"].wrong_with_one_example))
+    with claim.part():
+        small, medium, large, xl = (rung.failing for rung in ladder.whole().values())
+        claim.check(
+            item=(small & medium & large) - xl,
+            clears_at=clearing_sizes(ladder.whole()).get("Hungary"),
+        )
+    ladder.show("How each size goes on", lambda rung: rung.continuations.loc[["Hungary"]])
 
 
 @pytest.mark.claim("p3.scale.czechia-regresses")
-def test_czechia_regresses(claim, small, medium, large, xl):
-    claim.check(
-        item=(small.failing & large.failing) - medium.failing - xl.failing,
-        medium_count=len(medium.failing),
-        large_count=len(large.failing),
-    )
+def test_czechia_regresses(claim, ladder):
+    for size, rung in ladder.each():
+        name = size.lower()
+        claim.check(**{name: in_words("Czechia", rung.failing)})
+        if size in ("Medium", "Large"):
+            claim.check(**{f"{name}_count": len(rung.failing)})
+        if size in ("Medium", "XL"):
+            at_once = in_words("Czechia", rung.wrong_with_one_example)
+            claim.check(**{f"{name}_with_one_example": at_once})
+    with claim.part():
+        small, medium, large, xl = (rung.failing for rung in ladder.whole().values())
+        claim.check(item=(small & large) - medium - xl)
+    ladder.show("How each size goes on", lambda rung: rung.continuations.loc[["Czechia"]])
 
 
 @pytest.mark.claim("p3.scale.survivors-are-voids")
-def test_survivors_are_voids(claim, medium, large, xl, frequencies, inputs):
-    claim.check(
-        words=medium.failing_words | large.failing_words | xl.failing_words,
-        void_words=frequencies.voids(inputs.currencies, inputs.void_threshold.ratio),
-    )
+def test_survivors_are_voids(claim, above_small, count_words, inputs):
+    domain = inputs.currencies
+    words = {fact.subject: fact.answer for fact in domain.candidates}
+    for size, rung in above_small.each():
+        wrong = {words[subject] for subject in rung.wrong_with_one_example}
+        claim.check(**{f"{size.lower()}_with_one_example": wrong})
+    with claim.part():
+        rungs = above_small.whole().values()
+        claim.check(words={words[subject] for rung in rungs for subject in rung.failing})
+    with claim.part():
+        frequencies = count_words()
+        claim.check(
+            void_words=frequencies.voids(domain, inputs.void_threshold.ratio) & NEAR_ABSENT,
+            rarest={word: frequencies.count(word) for word in words.values()},
+        )
 
 
 @pytest.mark.claim("p3.scale.bulgaria-crossover-earlier")
-def test_bulgaria_crossover_earlier(claim, medium, large):
-    depths = {
-        "medium_depth": medium.crossovers.earliest["Bulgaria"],
-        "large_depth": large.crossovers.earliest["Bulgaria"],
-    }
-    claim.check(**depths, order=depths)
+def test_bulgaria_crossover_earlier(claim, medium_and_large, inputs):
+    def depth(rung):
+        return rung.crossovers[inputs.crossover_rule.kind]["Bulgaria"]
+
+    for size, rung in medium_and_large.each():
+        claim.check(**{f"{size.lower()}_depth": depth(rung)})
+    with claim.part():
+        rungs = medium_and_large.whole()
+        claim.check(order={f"{size.lower()}_depth": depth(rung) for size, rung in rungs.items()})
+
+
+@pytest.mark.claim("p3.scale.more-confidently-wrong")
+def test_more_confidently_wrong(claim, medium_and_large, inputs):
+    def confidence(rung):
+        bulgaria, depth = (
+            rung.with_one_example.loc["Bulgaria"],
+            rung.crossovers.decisive["Bulgaria"],
+        )
+        return {
+            "the top token's probability": bulgaria.confidence,
+            "the euro's probability": bulgaria.rival_probability,
+            "the share of layers that the euro leads to the end": 0 if depth is None else 1 - depth,
+        }[inputs.confidence_measure.measure]
+
+    rungs = medium_and_large.whole()
+    claim.check(Bulgaria={size: confidence(rung) for size, rung in rungs.items()})
+    columns = ["top_token", "confidence", "rival_probability", "rival_margin"]
+    medium_and_large.show(
+        "The two that are wrong with one example",
+        lambda rung: rung.with_one_example.loc[["Bulgaria", "Hungary"], columns],
+    )

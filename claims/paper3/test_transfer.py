@@ -1,7 +1,7 @@
 import pytest
 
 from ..experiments import steering
-from ..plotting import points
+from ..plotting import DOSE, points
 
 pytestmark = pytest.mark.xdist_group("steering")
 
@@ -47,7 +47,13 @@ def test_table(claim, steer, inputs, rate_at_quoted_dose):
     }
     rates = {by_capitals: currencies_by_capitals.rates, native: currencies_native.rates}
     curves = points(rates, lambda dose, vector: figures.get((dose, vector)))
-    claim.plot("Steering the currencies", curves, x="dose", y="share of candidates right")
+    claim.plot(
+        "Steering the currencies",
+        curves,
+        x=DOSE,
+        y="share of candidates right",
+        marks={"currencies_by_capitals_alpha": "published dose"},
+    )
 
 
 @pytest.mark.claim("p3.transfer.native-currencies-backfires")

@@ -21,9 +21,11 @@ def test_table(claim, types):
 
 
 @pytest.mark.claim("p3.typing.demonym-largest")
-def test_demonym_largest(claim, types):
+def test_demonym_largest(claim, types, languages, currencies, inputs):
     counts = error_counts(types)
-    claim.check(**counts, order=counts)
+    named = [fact.subject for fact in inputs.language_candidates_named.items]
+    routes = pd.concat([languages.route[named], currencies.route])
+    claim.check(**counts, order=counts, named_order=error_counts(routes))
 
 
 @pytest.mark.claim("p3.typing.matches-top1")

@@ -12,21 +12,27 @@ def zeroed(gpt2, inputs):
 
 @pytest.mark.claim("p4.ablation.weak-suppression")
 def test_weak_suppression(claim, zeroed):
-    readings = {
+    variants = {
         "the four heads that the classes share": zeroed.drops.loc["semantic"],
-        "each class's heads in turn": zeroed.drops.stack(),
+        "each class's heads in turn": zeroed.drops.drop("retrieval").stack(),
     }
-    for check, drops in claim.readings(readings):
+    for check, drops in claim.explanations(variants):
         check(delta_min=drops.min(), delta_max=drops.max(), threshold=drops.max())
 
 
 @pytest.mark.claim("p4.ablation.controls-collapse")
-def test_controls_collapse(claim, zeroed):
-    accuracy = zeroed.control_accuracy
+def test_controls_collapse(claim, zeroed, inputs):
+    controls = zeroed.controls
+    guessed = [fact.subject for fact in inputs.language_controls_guessed.items]
+    known = controls[~(controls.index.isin(guessed) & (controls.domain == inputs.languages.name))]
+    accuracy = controls.groupby("edit").correct.mean()
+    known_accuracy = known.groupby("edit").correct.mean()
     claim.check(
         accuracy_first=accuracy["demonym"],
         accuracy_second=accuracy["semantic"],
-        order=accuracy.to_dict(),
+        order=accuracy.drop("retrieval").to_dict(),
+        best_on_known_controls=known_accuracy[["demonym", "semantic"]].max(),
+        without_three_heads=known_accuracy["retrieval"],
     )
 
 

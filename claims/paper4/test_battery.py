@@ -31,8 +31,15 @@ def test_errors_peak_at_n1(claim, gpt2, inputs):
     )
     errors = (~answers.correct).groupby(answers.examples).sum().rename("errors")
     claim.show("Errors by the number of examples", errors.to_frame())
-    peaks = errors.index[errors == errors.max()]
-    claim.check(n={str(n) for n in peaks})
+    claim.check(n={str(errors.idxmax())})
+
+
+@pytest.mark.claim("p4.battery.items-are-demonym-errors")
+def test_items_are_demonym_errors(claim, currencies, languages, inputs):
+    chosen = inputs.demonym_items
+    answers = pd.concat([currencies.loc[[*chosen.currencies]], languages.loc[[*chosen.languages]]])
+    claim.show("The top token of each item", answers[["answer", "top_token", "route"]])
+    claim.check(demonym_errors=(answers.route == "demonym").sum())
 
 
 @pytest.mark.claim("p4.battery.baseline-margins")

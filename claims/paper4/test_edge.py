@@ -9,12 +9,12 @@ pytestmark = pytest.mark.xdist_group("overlap")
 def check_class(claim, gpt2, inputs):
     outcome = gpt2.run("edges cut", suppression.cut_edges, inputs)
 
-    def check_readings(kind):
+    def check_variants(kind):
         before = outcome.before[kind]
-        for check, after in claim.readings(outcome.after[kind].to_dict()):
+        for check, after in claim.explanations(outcome.after[kind].to_dict()):
             check(before=before, after=after, change=(after - before) / abs(before))
 
-    return check_readings
+    return check_variants
 
 
 @pytest.mark.claim("p4.edge.demonym-drops")

@@ -33,7 +33,7 @@ def test_top3_table(claim, patching, profiles, inputs):
             f"Patching each head: {kind} errors",
             cells,
             x="head",
-            y="mean change in margin",
+            y="mean change in margin (logits)",
             kind="heat",
         )
 
