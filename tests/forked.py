@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-PRELOADED = ["harness.plugin", "matplotlib.figure", "tests.regressions", "harness.inference.probes"]
+PRELOADED = ["harness.plugin", "tests.regressions", "harness.inference.probes"]
 
 
 def run_forked(root, arguments, env, before=None):

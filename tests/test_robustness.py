@@ -11,10 +11,14 @@ from harness.inference.interventions import ScaleHead
 from harness.inference.model import Model
 from harness.inference.runner import Runner
 from harness.inference.sites import Site
-from harness.report.robustness import Robustness
+from harness.report import robustness, specification, variation_tables
+from harness.report.render import render_html
 from harness.verdicts.cross_checks import recompute
 from harness.verdicts.record import Record
 from harness.verdicts.variations import load_variations
+
+from .judging import NO_XL, record
+from .sample_records import LADDER, SIGNED, claim, every_state, variation
 
 VARIATIONS = """
 [terms]
@@ -57,16 +61,78 @@ def test_variations_rerun_the_test_and_change_no_verdict(toy):
         "claims"
     ]
 
-    main, minor, unsure = map(Robustness, Record.model_validate(varied.record).claims)
-    assert main.sentences == [
-        "Other choices under which the direction holds: 2 of 3 (1 not measured).",
-        "The choice that matters most: terms.",
+    main, minor, unsure = Record.model_validate(varied.record).claims
+    assert robustness.sentences(main) == [
+        "Another choice reverses a direction: terms “negative”.",
+        "Its direction holds under 2 of 4 other choices (1 not measured).",
     ]
-    assert main.ranges[0]["Other choices"] == "-7 to 1.4"
-    assert "1 could not be measured: ZeroDivisionError" in main.variations[0]["About"]
-    assert minor.claim.variations == []
-    assert unsure.ranges[0]["Other assumed inputs"] == "3 to 6 (printed within)"
-    assert "x under each variation" in (toy.reports / "report.html").read_text()
+    assert variation_tables.ranges(main)[0]["Other choices"] == "-7 to 1.4 (1 gave no number)"
+    assert "ZeroDivisionError" in variation_tables.variations(main)[0]["About"]
+    assert (minor.variations, robustness.sentences(minor)) == ([], [])
+    guesses = variation_tables.ranges(unsure)[0]["Other guesses"]
+    assert guesses == "3 to 6 (the published value lies within)"
+    assert "x under each variation" in (toy.reports / "report.html").read_text(encoding="utf-8")
+
+
+def test_only_the_key_figures_are_tallied():
+    toml = 'key = ["end"]\nfigures.end.published = "1"\nfigures.other.above = 0'
+    window = claim("window", toml, {"end": 2, "other": 1})
+    versions = {"a": {"end": 2, "other": 1}, "b": {"end": 1, "other": -1}}
+    window.variations = [variation(toml, "prompt", "choice", **versions)]
+    assert robustness.sentences(window) == [
+        "The finding holds under 1 of 2 other choices.",
+        "It fails as measured, but holds under prompt “b”.",
+    ]
+
+
+def test_a_passing_placebo_and_a_reversing_choice_come_first():
+    found = every_state()
+    good = found.claims[0]
+    assert robustness.placebo_passes(found) == [good]
+    assert robustness.sentences(good) == [
+        "A placebo gives this finding too (no-task “flags”), so it is no evidence for the "
+        "paper's explanation. The placebo: About no-task.",
+        "Other choices reverse a key figure: wording “harsh” and wording “void”.",
+        "The finding holds under 1 of 4 other choices (1 not measured).",
+    ]
+    results = [row["The finding"] for row in variation_tables.versions(good)]
+    assert results == ["holds", "fails", "fails", "not measured", "appears in the placebo too"]
+
+
+def test_the_curve_has_the_choices_that_gave_no_number():
+    chart, published = specification.curve(every_state().claims[0])
+    assert published == {"x": 1.5}
+    assert [point.y for point in chart.points] == [1.6, -2, 1, 1.4, None, None]
+    assert chart.points[-1].x == "wording “broken”: not measured"
+
+
+@pytest.mark.parametrize(
+    ("values", "sentence"),
+    [
+        ([-1], "No placebo gives it."),
+        ([1] + [-1] * 39, "The finding appears in 1 of 40 placebos."),
+        ([1, -1], "A placebo gives this finding too (heads, in 1 of 2)"),
+        (["It broke."], "The finding appears in 0 of 1 placebos (1 not measured)."),
+    ],
+)
+def test_a_placebo_passes_only_beyond_chance(values, sentence):
+    versions = {f"v{n}": x if isinstance(x, str) else {"x": x} for n, x in enumerate(values)}
+    one = claim("one", SIGNED, {"x": 1.5})
+    one.variations = [variation(SIGNED, "heads", "placebo", **versions)]
+    assert robustness.sentences(one)[0].startswith(sentence)
+
+
+def test_the_variations_of_a_partly_run_claim_may_lack_figures():
+    partly = claim("partly", LADDER, {"small": 0.5}, missing=[NO_XL])
+    partly.variations = [
+        variation(LADDER, "prompt", "choice", a={"small": 0.7}, b={}),
+        variation(LADDER, "no-task", "placebo", c={"small": 0.7}),
+    ]
+    assert robustness.sentences(partly) == [
+        "What was measured of the finding holds under 1 of 2 other choices (1 not measured).",
+        "What was measured of the finding appears in 1 of 1 placebos.",
+    ]
+    assert "small: not measured" in render_html(record(partly))
 
 
 def load(suite, tmp_path, text):

@@ -1,55 +1,125 @@
-"""What the HTML report draws for a claim: each chart with its text alternative."""
+"""What the HTML report draws for a claim: each chart with its key and its text alternative."""
 
+import math
 from dataclasses import dataclass
 
-from markupsafe import Markup
+from ..verdicts.figure_base import STEP_UNITS
+from ..verdicts.record import Chart, ClaimResult, Record, Rows
+from ..verdicts.wording import show_number, show_value
+from . import charts, heat, robustness, specification
+from .charts import Published
 
-from ..verdicts.record import Chart, ClaimResult, Rows
-from ..verdicts.wording import show_value
-from . import charts
+KINDS = {"lines": "Line chart", "dots": "Dot chart", "heat": "Heat map"}
 
 
 @dataclass(frozen=True)
 class Plot:
-    title: str
+    """`marks` names the published places on the x axis, as in "the paper's dose (3)"."""
+
+    chart: Chart
+    drawing: charts.Lines | charts.Dots | heat.Heat
+    series: list[str]
+    marks: list[str]
+    has_published: bool
     summary: str
     rows: Rows
-    svg: Markup
+
+
+def styles(record: Record) -> dict[str, int]:
+    """A number for each series, so that a name has one colour and shape throughout the page."""
+    drawn = [chart for claim in record.claims for chart in claim.charts if chart.kind != "heat"]
+    # The series that share a chart get neighbouring numbers, which differ most.
+    drawn.sort(key=lambda chart: -len(_series(chart)))
+    names = [name for chart in drawn for name in _series(chart)]
+    names += [specification.USUAL, *robustness.KINDS.values()]
+    return {name: number for number, name in enumerate(dict.fromkeys(names))}
 
 
 def of_claim(claim: ClaimResult) -> list[Plot]:
-    """A claim measures fractions, whatever the paper printed."""
-    published = {
+    published = _published(claim)
+    finite = [_finite(_with_unit(chart, claim)) for chart in claim.charts]
+    return [_plot(chart, published) for chart in finite if _values(chart)]
+
+
+def of_variations(claim: ClaimResult) -> Plot | None:
+    curve = specification.curve(claim)
+    return _plot(*curve) if curve else None
+
+
+def _plot(chart: Chart, published: Published) -> Plot:
+    drawing: charts.Lines | charts.Dots | heat.Heat
+    if chart.kind == "heat":
+        drawing = heat.heat(chart, published)
+    else:
+        drawing = (charts.lines if chart.kind == "lines" else charts.dots)(chart, published)
+    low, high = (show_value(end(_values(chart)), 3) for end in (min, max))
+    return Plot(
+        chart=chart,
+        drawing=drawing,
+        series=_series(chart),
+        marks=[
+            f"{label} ({show_number(published[name])})"
+            for name, label in chart.marks.items()
+            if name in published
+        ],
+        has_published=any(point.figure in published for point in chart.points),
+        summary=f"{KINDS[drawing.kind]} of {chart.y} by {chart.x}, from {low} to {high}.",
+        rows=_rows(chart, published),
+    )
+
+
+def _published(claim: ClaimResult) -> dict[str, float]:
+    """A claim measures fractions, whatever the paper printed. Older records have no `rule`."""
+    measured = {
         figure.name: number / (100 if figure.percent else 1)
         for figure in claim.figures
         if (number := figure.published_number) is not None
     }
-    return [
-        draw(chart, published, f"{claim.id} {index}")
-        for index, chart in enumerate(claim.charts)
-        if any(point.y is not None for point in chart.points)
+    return measured | {
+        figure.name: value
+        for figure in claim.declared
+        if isinstance(value := figure.rule.get("published"), float)
+    }
+
+
+def _with_unit(chart: Chart, claim: ClaimResult) -> Chart:
+    """The figures at a chart's points give the unit of its values, if its label does not."""
+    named = {point.figure for point in chart.points}
+    units = {figure.unit for figure in claim.declared if figure.name in named}
+    unit = units.pop() if len(units) == 1 else None
+    if unit is None or unit in STEP_UNITS or unit in chart.y:
+        return chart
+    return chart.model_copy(update={"y": f"{chart.y} ({unit})"})
+
+
+def _finite(chart: Chart) -> Chart:
+    """A value that is not finite is drawn as missing, which is how results.json keeps it."""
+    points = [
+        point if math.isfinite(point.y or 0) else point.model_copy(update={"y": None})
+        for point in chart.points
     ]
+    return chart.model_copy(update={"points": points})
 
 
-def draw(chart: Chart, published: dict[str, float], name: str) -> Plot:
-    values = [point.y for point in chart.points if point.y is not None]
-    summary = (
-        f"{chart.title}: {chart.y} by {chart.x}, from {show_value(min(values), 3)} "
-        f"to {show_value(max(values), 3)}."
-    )
-    # Matplotlib has escaped the text inside the drawing.
-    drawing = Markup(charts.svg(chart, published, name))
-    return Plot(chart.title, summary, _rows(chart, published), drawing)
+def _values(chart: Chart) -> list[float]:
+    return [point.y for point in chart.points if point.y is not None]
 
 
-def _rows(chart: Chart, published: dict[str, float]) -> Rows:
-    """The chart as a table, with a row for each x and a column for each series."""
-    series = dict.fromkeys((point.series or chart.y for point in chart.points), "")
-    rows: dict[float | str, dict[str, str]] = {}
+def _series(chart: Chart) -> list[str]:
+    return list(dict.fromkeys(point.series for point in chart.points))
+
+
+def _rows(chart: Chart, published: Published) -> Rows:
+    """The chart as a table, with a row for each x, or for each of a heat map's own rows."""
+    rows: dict[str, dict[str, str]] = {}
     for point in chart.points:
         cell = show_value(point.y, 3)
-        if point.figure in published:
+        if point.figure and point.figure in published:
             cell += f" (published {show_value(published[point.figure])})"
-        row = rows.setdefault(point.x, {chart.x: show_value(point.x)} | series)
-        row[point.series or chart.y] = cell
+        x, series = show_value(point.x), point.series or chart.y
+        corner, row, column = chart.x, x, series
+        if chart.kind == "heat":
+            corner, row, column = "", series, f"{chart.x} {x}"
+        cells = rows.setdefault(row, {corner: row})
+        cells[column] = f"{cells[column]}, {cell}" if column in cells else cell
     return list(rows.values())

@@ -1,37 +1,51 @@
 """Fills the templates. Both formats escape everything that they are given."""
 
-from collections import defaultdict
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from .. import SUITE_ROOT
-from ..verdicts.record import ClaimResult, Record
+from ..verdicts import wording
+from ..verdicts.record import Record
 from . import (
     drift,
+    input_tables,
     markdown,
     notices,
     plots,
     robustness,
-    specification,
+    run_tables,
     summary,
     tables,
     variation_tables,
+    views,
+)
+
+MODULES = (
+    *(drift, input_tables, notices, plots, robustness, run_tables),
+    *(summary, tables, variation_tables, wording),
 )
 
 
 def render_html(record: Record) -> str:
-    return _render("report.html.jinja", record, _environment(autoescape=True))
+    environment = _environment(record, autoescape=True)
+    environment.globals |= {
+        "views": views.Views(record, summary.Scoreboard(record)),
+        "anchor": views.anchor,
+        "styles": plots.styles(record),
+    }
+    return environment.get_template("report.html.jinja").render()
 
 
 def render_markdown(record: Record) -> str:
-    environment = _environment(finalize=markdown.escape)
+    environment = _environment(record, finalize=markdown.escape)
     environment.filters |= {"table": markdown.table, "code": markdown.code}
-    return _render("report.md.jinja", record, environment)
+    return environment.get_template("report.md.jinja").render()
 
 
-def _environment(**options: Any) -> Environment:
-    return Environment(
+def _environment(record: Record, **options: Any) -> Environment:
+    """Every template sees the record, and each of `MODULES` under its own name."""
+    environment = Environment(
         loader=FileSystemLoader(SUITE_ROOT / "reports" / "templates"),
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -39,21 +53,6 @@ def _environment(**options: Any) -> Environment:
         keep_trailing_newline=True,
         **options,
     )
-
-
-def _render(template: str, record: Record, environment: Environment) -> str:
-    papers: dict[str, dict[str, list[ClaimResult]]] = defaultdict(lambda: defaultdict(list))
-    for claim in record.claims:
-        papers[claim.paper][claim.topic].append(claim)
-    return environment.get_template(template).render(
-        record=record,
-        papers=papers,
-        drift=drift,
-        notices=notices,
-        plots=plots,
-        robustness=robustness,
-        specification=specification,
-        variation_tables=variation_tables,
-        summary=summary,
-        tables=tables,
-    )
+    environment.globals |= {module.__name__.rpartition(".")[2]: module for module in MODULES}
+    environment.globals |= {"record": record, "board": summary.Scoreboard(record)}
+    return environment

@@ -5,12 +5,14 @@ import io
 
 from ..verdicts.measured import FigureResult
 from ..verdicts.record import ClaimResult, Record
+from ..verdicts.standing import NAMES, answer, standing
 from ..verdicts.wording import show_value
 
 COLUMNS = (
     *("claim", "paper", "headline", "verdict", "baseline", "figure", "ok"),
     *("published", "measured", "difference", "tolerance", "percent"),
     *("published_text", "condition", "measured_text", "assumed_inputs", "finding"),
+    *("stands", "standing", "key", "key_holds", "answer"),
 )
 
 
@@ -32,6 +34,8 @@ def _row(claim: ClaimResult, figure: FigureResult) -> list[object]:
         show_value(figure.measured, digits=9) if number is None else None,
         ", ".join(figure.assumed),
         claim.finding,
+        *(claim.stands, NAMES[standing(claim)]),
+        *(figure.key, figure.asserted if figure.key else None, answer(claim)),
     ]
 
 

@@ -1,48 +1,115 @@
-"""What the terminal and both reports say about a run as a whole."""
+"""How the reports sort, name and count a run's claims."""
 
+from dataclasses import dataclass
+
+from ..verdicts import standing
 from ..verdicts.record import VERDICTS, ClaimResult, Record, Verdict
-from ..verdicts.wording import show_measured
+from ..verdicts.wording import against_the_paper
 
 MEANINGS: dict[Verdict, str] = {
     "reproduced": "Every figure matches the paper.",
     "inconclusive": "Some figures differ, but each rests on an input that we had to assume.",
     "contradicted": "A figure differs although its inputs are printed or recovered.",
-    "not_run": "A model, SAE or corpus was not to be had, or not asked for.",
+    "not_run": "Something that it needs was not to be had, or not asked for.",
     "error": "The claim could not be judged, because something broke.",
 }
-SIGNS: dict[Verdict, str] = dict(zip(VERDICTS, "✓?✗–!", strict=True))
-LONGEST_EXAMPLE = 70
-WORST_FIRST = ("error", "contradicted", "inconclusive", "reproduced", "not_run")
+
+
+@dataclass(frozen=True)
+class Label:
+    """A standing or a verdict. `tag` names it in links, and `tone` is its colour's CSS class."""
+
+    tag: str
+    name: str
+    plural: str
+    sign: str
+    tone: str
+    meaning: str
+
+    def counting(self, count: int) -> str:
+        return self.name if count == 1 else self.plural
 
 
 def verdict_name(verdict: Verdict) -> str:
     return verdict.replace("_", " ")
 
 
-def counts(claims: list[ClaimResult]) -> dict[Verdict, int]:
-    return {verdict: sum(claim.verdict == verdict for claim in claims) for verdict in VERDICTS}
+def _standing(kind: standing.Standing, plural: str, sign: str, tone: str) -> Label:
+    return Label(kind, standing.NAMES[kind], plural, sign, tone, standing.MEANINGS[kind])
 
 
-def headlines(record: Record) -> list[ClaimResult]:
-    """Drifted ones first, then the worst verdicts."""
-    claims = [claim for claim in record.claims if claim.headline and not claim.superseded]
-    return sorted(claims, key=lambda c: (c.baseline != "drifted", WORST_FIRST.index(c.verdict)))
+def _verdict(verdict: Verdict, sign: str, tone: str) -> Label:
+    name = verdict_name(verdict)
+    return Label(f"verdict_{verdict}", name, name, sign, tone, MEANINGS[verdict])
 
 
-def what_differs(claim: ClaimResult) -> str:
-    """So that a slip in a last digit is not read as a finding that fails."""
+STANDING_LABELS = {
+    "stands": _standing("stands", "stand", "✓", "good"),
+    "stands_apart": _standing("stands_apart", "stand on a fit or a guess", "≈", "weak"),
+    "fails": _standing("fails", "do not stand", "✗", "bad"),
+    "open": _standing("open", "open", "?", "unsure"),
+    "not_run": _standing("not_run", "not run", "–", "absent"),
+    "unjudged": _standing("unjudged", "not judged", "!", "broken"),
+}
+VERDICT_LABELS = {
+    "reproduced": _verdict("reproduced", "✓", "good"),
+    "inconclusive": _verdict("inconclusive", "?", "unsure"),
+    "contradicted": _verdict("contradicted", "✗", "bad"),
+    "not_run": _verdict("not_run", "–", "absent"),
+    "error": _verdict("error", "!", "broken"),
+}
+
+
+class Scoreboard:
+    """Labels claims by whether they stand. A record without key figures has only verdicts."""
+
+    def __init__(self, record: Record) -> None:
+        self.has_keys = any(figure.key for claim in record.claims for figure in claim.declared)
+        self.labels = list((STANDING_LABELS if self.has_keys else VERDICT_LABELS).values())
+
+    def label(self, claim: ClaimResult) -> Label:
+        if self.has_keys:
+            return STANDING_LABELS[standing.standing(claim)]
+        return VERDICT_LABELS[claim.verdict]
+
+    def groups(self, claims: list[ClaimResult]) -> dict[Label, list[ClaimResult]]:
+        """The claims under each label that has any."""
+        found = {own: [c for c in claims if self.label(c) == own] for own in self.labels}
+        return {label: own for label, own in found.items() if own}
+
+    def headlines(self, claims: list[ClaimResult]) -> list[ClaimResult]:
+        groups = self.groups([claim for claim in claims if is_headline(claim)])
+        return [claim for own in groups.values() for claim in own]
+
+
+def is_headline(claim: ClaimResult) -> bool:
+    return claim.headline and not claim.superseded
+
+
+def other_failures(record: Record) -> list[ClaimResult]:
+    return [claim for claim in record.claims if claim.stands is False and not is_headline(claim)]
+
+
+def short_name(claim: ClaimResult) -> str:
+    return claim.id.rpartition(".")[2].replace("-", " ")
+
+
+def answer(claim: ClaimResult) -> str:
+    """The one plain line. Without key figures it gives only the verdict, so an example follows."""
     missed = [figure for figure in claim.figures if not figure.ok]
-    if not missed:
-        return ""
-    first, count = missed[0], len(claim.figures)
-    text = f"{first.label}: {show_measured(first)} against {first.published or first.condition}"
-    if len(text) > LONGEST_EXAMPLE:
-        text = first.label
-    return f"Figures that differ: {len(missed)} of {count} ({text}{', ...' * bool(missed[1:])})."
+    if not missed or standing.standing(claim) != "unjudged":
+        return standing.answer(claim)
+    share = f"{len(missed)} of {len(claim.figures)}{', such as' if missed[1:] else ','}"
+    return f"{standing.answer(claim)} Figures that differ: {share} {against_the_paper(missed[0])}."
 
 
-def varied(record: Record) -> bool:
-    return any(claim.variations for claim in record.claims)
+def by_paper(record: Record) -> dict[str, list[ClaimResult]]:
+    return {name: [c for c in record.claims if c.paper == name] for name in record.papers}
+
+
+def by_topic(claims: list[ClaimResult]) -> dict[str, list[ClaimResult]]:
+    topics = dict.fromkeys(claim.topic for claim in claims)
+    return {topic: [claim for claim in claims if claim.topic == topic] for topic in topics}
 
 
 def verdict_counts(record: Record) -> list[dict[str, str | int]]:
@@ -53,7 +120,7 @@ def verdict_counts(record: Record) -> list[dict[str, str | int]]:
             {
                 "Verdict": verdict_name(verdict),
                 "Claims": len(claims),
-                "Headline": sum(claim.headline and not claim.superseded for claim in claims),
+                "Headline": sum(map(is_headline, claims)),
                 "Superseded": sum(bool(claim.superseded) for claim in claims),
             }
         )
@@ -73,5 +140,5 @@ def replication(record: Record) -> str | None:
     held = sum(trial.held for trial in trials)
     return (
         f"Replication on {record.environment.sae_release}: the direction held in {held} of "
-        f"{len(trials)} claims. These count as not run above, since the paper used another release."
+        f"{len(trials)} claims. These count as not run, since the paper used another release."
     )

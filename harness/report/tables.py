@@ -1,79 +1,111 @@
-"""The report's tables as rows of plain text, for either format to escape and lay out."""
+"""One claim's tables and remarks as plain text, for either format to escape and lay out."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ..verdicts import wording
-from ..verdicts.measured import FigureResult
-from ..verdicts.record import VERDICTS, ClaimResult, Record, Rows
-from . import robustness, summary
+from ..verdicts.measured import ExpectedFigure, FigureResult, ReadingResult
+from ..verdicts.record import ClaimResult, Rows
+from . import variation_tables
 
 
-def verdicts(record: Record) -> Rows:
-    counts = zip(VERDICTS, summary.verdict_counts(record), strict=True)
-    return [row | {"Meaning": summary.MEANINGS[verdict]} for verdict, row in counts]
-
-
-def coverage(record: Record) -> Rows:
+def figures(declared: Sequence[ExpectedFigure], lacking: str = "") -> Rows:
+    """`lacking` is the result of a figure that has no measurement."""
     return [
         {
-            "Paper": paper.title,
-            "Findings": paper.findings,
-            "With a test": paper.claims_in_suite,
-            "Measured in this run": sum(c.paper == name and bool(c.figures) for c in record.claims),
-        }
-        for name, paper in record.papers.items()
-    ]
-
-
-def figures(results: list[FigureResult]) -> Rows:
-    return [
-        {
-            "Figure": figure.label,
-            "Published": _expected(figure),
-            "Measured": wording.show_measured(figure),
-            "Difference": wording.show_difference(figure),
+            "Figure": figure.label + " (key)" * figure.key,
+            "Published": wording.show_expected(figure),
+            "Measured": wording.show_measured(found) if found else "not measured",
+            "Difference": wording.show_difference(found) if found else "",
             "Tolerance": wording.show_tolerance(figure),
-            "Result": _outcome(figure),
+            "Result": _outcome(found) if found else lacking,
         }
-        for figure in results
+        for figure in declared
+        for found in [figure if isinstance(figure, FigureResult) else None]
     ]
 
 
-def alternatives(claim: ClaimResult) -> Rows:
-    return [
-        {
-            "Other reading": reading,
-            "Matches the paper": "yes" if trial.held else "no",
-            "Figures that differ": "; ".join(
-                f"{figure.label} {wording.show_measured(figure)}"
-                for figure in trial.figures
-                if not figure.ok
-            ),
-        }
-        for reading, trial in claim.alternatives.items()
-    ]
+def shown_figures(claim: ClaimResult) -> list[ExpectedFigure]:
+    """The key figures come first, and within each group those that were measured."""
+    return sorted(claim.declared, key=lambda figure: not figure.key)
 
 
-def exhibit(rows: Rows) -> Rows:
-    return [
-        {
-            heading: cell if isinstance(cell, str) else wording.show_number(cell)
-            for heading, cell in row.items()
-        }
-        for row in rows
-    ]
-
-
-def _expected(figure: FigureResult) -> str:
-    if figure.published is not None and figure.condition:
-        return f"{figure.published} ({figure.condition})"
-    return figure.published or figure.condition or ""
+def why_unmeasured(claim: ClaimResult) -> str:
+    if claim.verdict == "error":
+        return "error"
+    names = list(dict.fromkeys(absent.resource for absent in claim.missing))
+    return f"missing: {', '.join(names)}" if names else "not run"
 
 
 def _outcome(figure: FigureResult) -> str:
     if figure.ok:
         return "holds (fitted)" if figure.fitted else "holds"
-    return "differs (assumed input)" if figure.assumed else "differs"
+    has_digits_and_bounds = figure.tolerance is not None and figure.condition
+    result = (
+        "bound holds, digits differ" if has_digits_and_bounds and figure.asserted else "differs"
+    )
+    if figure.assumed:
+        return f"{result} (assumed input)"
+    return result + " (holds under another reading)" * bool(figure.given_by)
+
+
+def readings(claim: ClaimResult) -> Rows:
+    return [
+        {
+            "Other reading": reading.label,
+            "The finding": _under(claim, reading),
+            "Figures that differ from the paper": reading.problem or _differing(claim, reading),
+        }
+        for reading in claim.readings
+    ]
+
+
+def _under(claim: ClaimResult, reading: ReadingResult) -> str:
+    if reading.problem:
+        return "not measured"
+    return "fails" if reading.reversed else "holds" if claim.key_figures else "not judged"
+
+
+def _differing(claim: ClaimResult, reading: ReadingResult) -> str:
+    differing = [
+        f"{figure.label}: {variation_tables.show(figure, reading.values[figure.name])}"
+        for figure in claim.figures
+        if figure.name in reading.differs
+    ]
+    return "; ".join(differing) or "none"
+
+
+def alternatives(claim: ClaimResult) -> Rows:
+    return [
+        {
+            "Measured in another way, which excuses nothing": name,
+            "Figures that differ from the paper": "; ".join(
+                wording.against_the_paper(figure) for figure in trial.figures if not figure.ok
+            )
+            or "none",
+        }
+        for name, trial in claim.alternatives.items()
+    ]
+
+
+def as_text(rows: Rows, digits: int = 4) -> Rows:
+    """Any rows as text, each with every column."""
+    headings = dict.fromkeys(heading for row in rows for heading in row)
+    return [{name: _flat(row.get(name, ""), digits) for name in headings} for row in rows]
+
+
+def _flat(value: Any, digits: int) -> str:
+    match value:
+        case dict():
+            return "; ".join(f"{key}: {_flat(item, digits)}" for key, item in value.items())
+        case [*items] if items:
+            nested = any(isinstance(item, list | dict) for item in items)
+            return ", ".join(f"({_flat(i, digits)})" if nested else _flat(i, digits) for i in items)
+        case bool():
+            return "yes" if value else "no"
+        case "" | int():
+            return str(value)
+    return wording.show_value(value, digits)
 
 
 def remarks(claim: ClaimResult) -> list[str]:
@@ -81,8 +113,9 @@ def remarks(claim: ClaimResult) -> list[str]:
     in_the_table = {wording.describe(figure) for figure in claim.figures}
     lines = [line for line in (claim.reason or "").splitlines() if line not in in_the_table]
     lines += [f"Moved: {wording.describe_move(move)}" for move in claim.moved]
-    lines += _by_figure("Known discrepancy", {f.label: f.discrepancy for f in claim.figures})
-    lines += _by_figure("About the check", {f.label: f.why for f in claim.figures})
+    lines += [f"Since the baseline: {change}" for change in claim.loosened]
+    lines += _by_figure("Known discrepancy", {f.label: f.discrepancy for f in claim.declared})
+    lines += _by_figure("About the check", {f.label: f.why for f in claim.declared})
     fitted = "Used to choose {}, so no independent evidence."
     lines += _by_figure(
         "Fitted", {f.label: f.fitted and fitted.format(f.fitted) for f in claim.figures}
@@ -100,83 +133,3 @@ def _by_figure(heading: str, texts: dict[str, str | None]) -> list[str]:
         for text in dict.fromkeys(texts.values())
         if text
     ]
-
-
-def inputs(record: Record) -> Rows:
-    return [
-        {"Input": name, "Source": entry.source, "About": entry.about, "Value": _flat(entry.value)}
-        for name, entry in record.inputs.items()
-    ]
-
-
-def _flat(value: Any) -> str:
-    if isinstance(value, dict):
-        return "; ".join(f"{key}: {_flat(item)}" for key, item in value.items())
-    if isinstance(value, list):
-        return ", ".join(
-            " / ".join(map(str, i.values())) if isinstance(i, dict) else str(i) for i in value
-        )
-    return str(value)
-
-
-def headlines(record: Record) -> Rows:
-    return [
-        {
-            "Claim": claim.id,
-            "Finding": f"{claim.finding} {summary.what_differs(claim)}",
-            "Against the paper": summary.verdict_name(claim.verdict),
-            "Baseline": claim.baseline,
-        }
-        | (
-            {
-                "Holds under other choices": robustness.tally(
-                    claim, robustness.versions_of(claim, "choice")
-                )
-            }
-            if summary.varied(record)
-            else {}
-        )
-        for claim in summary.headlines(record)
-    ]
-
-
-def cross_checks(record: Record) -> Rows:
-    return [
-        {
-            "What is compared": check.about,
-            "Printed": check.printed,
-            "Recomputed": wording.show_number(check.recomputed) + "%" * check.printed.endswith("%"),
-            "Result": "agree" if check.agrees else "differ",
-            "Claims": ", ".join(check.claims),
-        }
-        for check in sorted(record.cross_checks, key=lambda check: check.agrees)
-    ]
-
-
-def checks(record: Record) -> Rows:
-    return [
-        {"Check": check.name, "Result": "passed" if check.ok else "FAILED", "Detail": check.detail}
-        for check in record.checks
-    ]
-
-
-def environment(record: Record) -> Rows:
-    env = record.environment
-    commit = (env.commit or "unknown") + (", with uncommitted changes" if env.dirty else "")
-    facts = {
-        "Started": record.run.started,
-        "Commit": commit,
-        "Device": env.device + (f" ({env.gpu})" if env.gpu else ""),
-        "Precision": f"{env.dtype}, TF32 {'on' if env.tf32 else 'off'}",
-        "Engine": env.engine,
-        "SAE release": env.sae_release,
-        "Python": f"{env.python} on {env.platform}",
-        "Packages": ", ".join(f"{name} {version}" for name, version in env.packages.items()),
-    }
-    for name, resource in env.resources.items():
-        parts = [resource.source + (f"@{resource.revision}" if resource.revision else "")]
-        if resource.dtype:
-            parts.append(f"{resource.dtype}, {'' if resource.processed else 'un'}processed weights")
-        parts += [f"{file} SHA-256 {digest}" for file, digest in resource.sha256.items()]
-        facts[name] = "; ".join(parts)
-    return [{"Item": item, "Value": value} for item, value in facts.items()]
