@@ -8,12 +8,10 @@ import numpy as np
 import pytest
 
 from harness.cli import main
-from harness.errors import InputError
 from harness.inference.ties import near_ties
 from harness.report.diff import compare
 from harness.verdicts.baseline import Baseline
 from harness.verdicts.record import read_record
-from harness.versions import build_environment
 
 FIGURE = 'published = "1.5", unit = "logit"'
 
@@ -178,13 +176,8 @@ def test_diff(watched, tmp_path, capsys):
 
 def test_an_old_transformer_lens_is_refused(toy):
     toy.add_claim("good", told("good"))
-    metadata = "Metadata-Version: 2.1\nName: transformer-lens\nVersion: 3.9.0\n"
-    toy.write("old/transformer_lens-3.9.0.dist-info/METADATA", metadata)
+    metadata = "Metadata-Version: 2.1\nName: transformer-lens\nVersion: 1.19.0\n"
+    toy.write("old/transformer_lens-1.19.0.dist-info/METADATA", metadata)
     run = toy.run(env={"PYTHONPATH": str(toy.root / "old")})
     (line,) = run.output.strip().splitlines()
-    assert (run.status, "TransformerLens 3.9.0 is not supported: pip install" in line) == (4, True)
-
-
-def test_a_version_that_is_no_requirement_is_refused(tmp_path):
-    with pytest.raises(InputError, match="write a version as in"):
-        build_environment(tmp_path, ["transformers=5.20"])
+    assert (run.status, "transformer-lens 1.19.0 does not work" in line) == (4, True)

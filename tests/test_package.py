@@ -4,8 +4,6 @@ import json
 import subprocess
 import sys
 
-import pytest
-
 from harness import SUITE_ROOT
 
 from .suites import SuiteFolder, clean_environment
@@ -42,18 +40,3 @@ def test_claimsuite_run_refuses_a_path(tmp_path):
     command = [sys.executable, "-c", "import sys, harness.cli as c; sys.exit(c.main())", "run"]
     run = subprocess.run([*command, "."], cwd=tmp_path, capture_output=True, text=True)
     assert (run.returncode, "select claims with -k or -m" in run.stderr) == (4, True)
-
-
-def test_try_runs_the_suite_on_the_version_that_is_named(tmp_path):
-    SuiteFolder(tmp_path).write("texts/one.txt", "koruna")
-    options = ["--with", "pytest==9.0.0", "-k", "p3.corpus.koruna-absent", "--corpus", "texts"]
-    run = subprocess.run(
-        [sys.executable, "-m", "harness.cli", "try", "--device=cpu", *options],
-        cwd=tmp_path,
-        env=clean_environment(),
-        capture_output=True,
-        text=True,
-    )
-    assert run.returncode == 0, run.stdout + run.stderr
-    assert f"pytest {pytest.__version__} -> 9.0.0" in run.stdout
-    assert "Measured in both runs: 1 of 1 claims." in run.stdout

@@ -1,13 +1,17 @@
-"""`claimsuite try`."""
+"""`claimsuite try`, and the options that it shares with `claimsuite bisect`."""
 
 import argparse
-import subprocess
 import sys
-import tempfile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..errors import InputError
-from .shared import Commands, add_suite_option, reports_folder, stored_run
+from .shared import Commands, add_suite_option, reports_folder
+
+if TYPE_CHECKING:
+    from ..versions.findings import Finding
+    from ..versions.store import Store
+    from ..versions.trials import Trials
 
 
 def add_commands(commands: Commands) -> None:
@@ -16,45 +20,82 @@ def add_commands(commands: Commands) -> None:
         allow_abbrev=False,
         help="run here and on other versions, and compare; takes pytest's options too",
     )
-    trial.add_argument(
+    add = trial.add_argument
+    add("--newest", action="store_true", help="upgrade all but torch (the default without --with)")
+    add("--bisect", action="store_true", help="if something broke, find the release that did it")
+    add_trial_options(trial, "try")
+    trial.set_defaults(handler=_try)
+
+
+def add_trial_options(command: argparse.ArgumentParser, name: str) -> None:
+    add = command.add_argument
+    add(
         "--with",
         dest="versions",
         action="append",
         default=[],
         metavar="NAME==VERSION",
-        help="repeatable; default: the newest releases that are allowed",
+        help="repeatable; also a name alone for its newest release, a git URL, or a folder",
     )
-    trial.add_argument("--report-dir", type=Path, help="default: reports/try")
-    trial.add_argument("--markdown", action="store_true", help="for a pull request")
-    add_suite_option(trial)
-    trial.set_defaults(handler=_try, pytest_options=[])
+    add("--force", action="store_true", help="ignore what other packages require of those named")
+    add("--pre", action="store_true", help="count pre-releases too")
+    add(
+        "--environments", type=Path, metavar="DIR", help="default: ~/.cache/claimsuite/environments"
+    )
+    add("--report-dir", type=Path, metavar="DIR", help=f"default: reports/{name}")
+    add("--markdown", action="store_true", help="for a pull request or a bug report")
+    add_suite_option(command)
+    command.set_defaults(pytest_options=[])
+
+
+def prepare(options: argparse.Namespace, *, echo: bool) -> "tuple[Store, Trials]":
+    from ..versions.store import Store, default_folder
+    from ..versions.trials import Trials
+
+    if "--update-baseline" in options.pytest_options:
+        raise InputError(f"`{options.command}` only compares; update the baseline with `run`")
+    store = Store((options.environments or default_folder()).expanduser().resolve())
+    folder = (options.report_dir or reports_folder(options) / options.command).expanduser()
+    suite = [f"--suite={options.suite}"] * bool(options.suite)
+    return store, Trials([*suite, *options.pytest_options], folder, echo)
+
+
+def show(finding: "Finding", options: argparse.Namespace) -> None:
+    """Nothing else goes to standard output."""
+    print(finding.as_markdown() if options.markdown else finding.as_text(), end="\n\n", flush=True)
 
 
 def _try(options: argparse.Namespace) -> int:
-    """Only the diff goes to standard output."""
-    from ..report.diff import compare
-    from ..report.files import RESULTS
-    from ..versions import build_environment
+    from ..versions import blame, notes
+    from ..versions.findings import Finding
+    from ..versions.packages import versions_of
+    from ..versions.pip import NotInstallable
+    from ..versions.processes import sigterm_as_ctrl_c
+    from ..versions.wishes import Wish
 
-    if "--update-baseline" in options.pytest_options:
-        raise InputError("`try` only compares; update the baseline with `run`")
-    folder = options.report_dir or reports_folder(options) / "try"
-    arguments = [*[f"--suite={options.suite}"] * bool(options.suite), *options.pytest_options]
-
-    def run(python: str | Path, name: str) -> Path:
-        results = Path(folder / name / RESULTS)
-        results.unlink(missing_ok=True)
-        command = [python, "-P", "-m", "harness.cli", "run", f"--report-dir={results.parent}"]
-        subprocess.run([*command, *arguments], stdout=sys.stderr)
-        if not results.exists():
-            raise InputError(f"the run on the {name} versions wrote no record; see above")
-        return results
-
-    with tempfile.TemporaryDirectory(prefix="claimsuite-") as environment:
-        wanted = ", ".join(options.versions) or "the newest releases"
-        print(f"Installing {wanted}...", file=sys.stderr)
-        other = build_environment(Path(environment), options.versions)
-        current = stored_run(run(sys.executable, "current"))
-        diff = compare(current, stored_run(run(other, "other")), strict=True)
-    print(diff.as_markdown() if options.markdown else diff.as_text())
+    store, trials = prepare(options, echo=True)
+    newest = options.newest or not options.versions
+    with sigterm_as_ctrl_c():
+        wish = Wish.parse(
+            options.versions, store.releases, newest=newest, pre=options.pre, force=options.force
+        )
+        if wish.newest and (wish.force or wish.sources):
+            raise InputError("--force, a URL or a folder needs --with, and can't go with --newest")
+        if warning := notes.torch_warning(wish):
+            print(warning, file=sys.stderr)
+        try:
+            with store.overlay(wish) as overlay:
+                remarks = notes.notes(overlay, wish, store.releases)
+                print(*remarks, sep="\n", file=sys.stderr)
+                current = trials.run("current")
+                if current.record is None:
+                    raise InputError(f"your own versions measure nothing: {current.last_words}")
+                other, tried = trials.run("other", overlay), versions_of(overlay.installed)
+        except NotInstallable as error:
+            hint = ". To override a requirement, add --force" * ("depends on" in str(error))
+            raise InputError(f"pip can't install {wish}: {error}{hint}") from error
+        diff = other.against(current)
+        show(Finding(f"Tried {wish}.", diff, remarks), options)
+        if options.bisect and not diff.clean:
+            show(blame.blame(tried, wish, store, blame.narrowed(trials, current, other)), options)
     return 0 if diff.clean else 1

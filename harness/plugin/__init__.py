@@ -13,7 +13,7 @@ from ..datafiles import read_toml
 from ..errors import InputError
 from ..suite import Suite
 from ..verdicts.baseline import Baseline
-from ..versions import check_transformer_lens
+from ..versions import check_versions
 from . import hookspecs
 from .collection import Collection
 from .controller import Controller
@@ -72,7 +72,7 @@ def _start(config: pytest.Config) -> None:
     if only_lists(config):
         return
 
-    check_transformer_lens()
+    check_versions()
     provisioning = Provisioning(config, suite)
     settings = Settings.parse(config, provisioning.sources)
     if briefing:
