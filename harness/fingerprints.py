@@ -9,12 +9,17 @@ from .errors import first_line
 
 
 class Stage(BaseModel):
-    """`text` is compared exactly, and `values` within `tolerance`. `labels` names each value."""
+    """`text` is compared exactly, and `values` within `tolerance`. `labels` names each value.
+
+    `settings` are compared where both stages have them, since a library's new version may know of
+    more or fewer than the old one.
+    """
 
     name: str
     text: str = ""
     values: list[FiniteFloat] = []
     labels: list[str] = []
+    settings: dict[str, str] = {}
     tolerance: FiniteFloat = 0
     failed: bool = False
 
@@ -32,6 +37,13 @@ class Stage(BaseModel):
         if self.text != old.text:
             new = [part for part in self.text.split(", ") if part not in old.text.split(", ")]
             return ", ".join(new) or f"no longer {old.text}"
+        changed = [
+            f"{key} {old.settings[key]} -> {value}"
+            for key, value in self.settings.items()
+            if old.settings.get(key, value) != value
+        ]
+        if changed:
+            return ", ".join(changed)
         if len(self.values) != len(old.values):
             return f"{len(self.values)} values in place of {len(old.values)}"
         gaps = [abs(new - before) for new, before in zip(self.values, old.values, strict=True)]

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Component:
+    """What is patched: a site, or one head of it, as in `Component("L9H9", Site(9, "z"), 9)`."""
+
     name: str
     site: Site
     head: int | None = None
@@ -27,6 +29,7 @@ EMBEDDING = Component("embed", Site(0, "resid_pre"))
 
 
 def heads(model: Model) -> list[Component]:
+    """Every attention head, named "L0H0", "L0H1" and so on."""
     return [
         Component(f"L{layer}H{head}", Site(layer, "z"), head)
         for layer in range(model.n_layers)
@@ -35,6 +38,7 @@ def heads(model: Model) -> list[Component]:
 
 
 def mlps(model: Model) -> list[Component]:
+    """Every MLP, named "mlp0", "mlp1" and so on."""
     return [Component(f"mlp{layer}", Site(layer, "mlp_out")) for layer in range(model.n_layers)]
 
 
@@ -45,14 +49,22 @@ def patched_runs(
     components: Sequence[Component],
     positions: Positions = Positions.ALL,
 ) -> list[Run]:
-    """The target prompt once for each component, with that component's output from the source."""
+    """The target prompt once for each component, with that component's output from the source.
+
+        runs = patched_runs(runner, clean_prompt, corrupted_prompt, heads(runner.model))
+        logit_difference(runner, runs, "Mary", "John")      # one for each head
+
+    Unless only the last position is patched, the two prompts must have as many tokens.
+    """
+    positions = runner.model.resolve(positions)
     if positions != Positions.LAST:
         one, other = map(runner.model.prompt_tokens, (source, target))
         if len(one) != len(other):
             raise InputError(f'"{source}" and "{target}" differ in length, so can\'t be patched')
         # Before their first difference the two are computed alike, and a patch changes nothing.
         differing = (index for index in range(len(one)) if one[index] != other[index])
-        positions = Positions(max(positions.start, next(differing, len(one) - 1)))
+        start = positions.span().indices(len(one))[0]
+        positions = Positions(max(start, next(differing, len(one) - 1)))
     sites = tuple(dict.fromkeys(component.site for component in components))
     (activations,) = runner.activations([Run(source)], sites)
     return [

@@ -184,7 +184,10 @@ def _branch(unedited: Pass, job: _Job) -> Branch | None:
         before = unedited.activations[site][job.row]
         after = edited(before, site, job.edits)
         changed = (after != before).flatten(1).any(dim=1).tolist()
-        if any(changed):
+        if after.requires_grad:  # adding zeros changes nothing, but has a gradient
+            spans = (edit.positions.span() for edit in job.edits if edit.site == site)
+            changes[site] = after, min(span.indices(len(after))[0] for span in spans)
+        elif any(changed):
             changes[site] = after, changed.index(True)
     if not changes:
         return None

@@ -20,7 +20,7 @@ def batch_size(model: Model, *, length: int, computed: int, logits: int, layers_
     in_a_block = computed * (24 * model.d_model + 4 * model.n_heads * length)
     kept = (1 + layers_kept) * 4 * length * model.d_model
     floats = in_a_block + kept + logits * model.d_vocab
-    return max(1, int(BUDGETS[model.device.partition(":")[0]] / (4 * floats)))
+    return max(1, int(BUDGETS["cpu" if model.device == "cpu" else "cuda"] / (4 * floats)))
 
 
 def in_batches(
@@ -32,7 +32,7 @@ def in_batches(
         try:
             result = work(batch)
         except RuntimeError as error:
-            if len(batch) == 1 or not _is_out_of_memory(error):
+            if len(batch) == 1 or not is_out_of_memory(error):
                 raise
             size = len(batch) // 2
             continue
@@ -40,7 +40,7 @@ def in_batches(
         start += len(batch)
 
 
-def _is_out_of_memory(error: RuntimeError) -> bool:
+def is_out_of_memory(error: Exception) -> bool:
     import torch
 
     # The CPU's allocator raises a plain RuntimeError.

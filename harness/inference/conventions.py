@@ -6,7 +6,10 @@ from ..datafiles import Table
 
 
 class Conventions(Table):
-    """`whole_names` scores a name by all of its tokens, and not by its first alone."""
+    """`bos` overrules the model's own convention on starting a prompt with BOS.
 
-    bos: StrictBool = True
+    `whole_names` scores a name by all of its tokens, and not by its first alone.
+    """
+
+    bos: StrictBool | None = None
     whole_names: StrictBool = False

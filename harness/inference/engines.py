@@ -20,6 +20,15 @@ TokensOfRuns = Sequence[Sequence[int]]
 
 @dataclass(frozen=True)
 class Run:
+    """A prompt, and the interventions that are made while the model reads it.
+
+        Run("The capital of France is")
+        Run("The capital of France is", (ScaleHead(9, 8), ScaleHead(10, 0)))
+
+    Interventions at one site are made in the order given. End the prompt without a space, since
+    the space belongs to the next word's token.
+    """
+
     prompt: str
     interventions: tuple[Intervention, ...] = ()
 

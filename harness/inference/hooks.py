@@ -46,7 +46,7 @@ class Hooks:
             for row in rows:
                 batch[row] = edited(before[row], site, self._edits[row], self._skipped)
         if site in self._keep:
-            self.kept[site] = batch
+            self.kept[site] = batch.clone()  # some models go on to add to it in place
         return batch
 
     def _hooks_at(self, site: Site) -> list[Hook]:

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
-from .arrays import to_tensor
+from ..errors import InputError
+from .arrays import to_tensor, unmasked
 from .sites import Positions, Site
 
 if TYPE_CHECKING:
@@ -18,6 +19,17 @@ if TYPE_CHECKING:
 
 
 class Intervention(Protocol):
+    """An edit to one site at some positions. Any object with these three members is one:
+
+    @dataclass(frozen=True)
+    class Clamp:
+        site: Site
+        positions: Positions = Positions.ALL
+
+        def apply(self, activation):
+            return activation.clamp(-5, 5)
+    """
+
     @property
     def site(self) -> Site: ...
 
@@ -25,7 +37,7 @@ class Intervention(Protocol):
     def positions(self) -> Positions: ...
 
     def apply(self, activation: Float[Tensor, "pos ..."], /) -> Float[Tensor, "pos ..."]:
-        """The edited activation, which must treat each position on its own.
+        """The edited activation, as a new tensor. It must treat each position on its own.
 
         An engine may leave out the first few of `positions`, if the edit changes nothing there.
         """
@@ -47,9 +59,31 @@ def edited(
     return activation
 
 
+def at_positions(edit: Intervention, positions: Positions) -> Intervention:
+    return edit if positions == edit.positions else _Moved(edit, positions)
+
+
+@dataclass(frozen=True)
+class _Moved:
+    edit: Intervention
+    positions: Positions
+
+    @property
+    def site(self) -> Site:
+        return self.edit.site
+
+    def apply(self, activation: Float[Tensor, "pos ..."]) -> Float[Tensor, "pos ..."]:
+        return self.edit.apply(activation)
+
+
 @dataclass(frozen=True, eq=False)
 class AddVector:
-    """Steering. The vector is not normalised, so dose 1 adds the whole of it."""
+    """Steering: adds `dose` times a vector, by default at the last position.
+
+        Run(prompt, (AddVector(Site(8, "resid_post"), vector, dose=2),))
+
+    The vector is not normalised, so dose 1 adds the whole of it.
+    """
 
     site: Site
     vector: Float[ndarray | Tensor, " d_model"]
@@ -62,7 +96,12 @@ class AddVector:
 
 @dataclass(frozen=True, eq=False)
 class ProjectOut:
-    """Directional ablation: removes the stream's component along a vector."""
+    """Directional ablation: removes the component along a vector, by default at the last position.
+
+        Run(prompt, (ProjectOut(Site(8, "resid_post"), vector, Positions.ALL),))
+
+    The vector's length does not matter.
+    """
 
     site: Site
     vector: Float[ndarray, " d_model"]
@@ -75,7 +114,14 @@ class ProjectOut:
 
 @dataclass(frozen=True)
 class ScaleHead:
-    """Scales a head's output. Processed weights keep its value bias out of what is scaled."""
+    """Scales a head's output `z`, by default to zero and at every position.
+
+        Run(prompt, (ScaleHead(9, 9),))             # zero-ablates head 9 of layer 9
+        Run(prompt, (ScaleHead(9, 9, scale=2),))    # doubles it
+
+    Processed weights keep the value bias out of what is scaled, so the result depends on whether
+    the model was loaded with `processed`.
+    """
 
     layer: int
     head: int
@@ -94,7 +140,15 @@ class ScaleHead:
 
 @dataclass(frozen=True, eq=False)
 class Patch:
-    """Puts in another run's activation, or one head's part of it. Their ends are aligned."""
+    """Puts in another run's activation, or one head's part of it, by default at every position.
+
+        site = Site(9, "z")
+        (clean,) = runner.activations([Run(other_prompt)], (site,))
+        Run(prompt, (Patch(site, clean[site], head=9),))
+
+    `source` has the site's whole shape, even if `head` is given. Its last position goes to the
+    prompt's last. A source with a single position, such as a mean, goes to each of `positions`.
+    """
 
     site: Site
     source: Float[ndarray, "pos ..."]
@@ -103,7 +157,11 @@ class Patch:
 
     def apply(self, activation: Float[Tensor, "pos ..."]) -> Float[Tensor, "pos ..."]:
         part = slice(None) if self.head is None else self.head
-        source = self.source[len(self.source) - len(activation) :, part]
+        if 1 != len(self.source) < len(activation):
+            raise InputError(
+                f"a patch at {self.site} has {len(self.source)} positions, too few for the prompt"
+            )
+        source = self.source[-len(activation) :, part] if len(activation) else self.source[:0, part]
         activation = activation.clone()
         activation[:, part] = to_tensor(source, like=activation)
         return activation
@@ -111,8 +169,11 @@ class Patch:
 
 @dataclass(frozen=True)
 class CutEdges:
-    """Stops a head from attending to the positions in `keys`.
+    """Stops a head from attending to the positions in `keys`, by default from the last position.
 
+        Run(prompt, (CutEdges(9, 9, keys=(2,)),))   # head 9.9 can't see the token at position 2
+
+    Keys count from 0, and BOS, if there is one, is position 0.
     With `renormalise` the attention goes to the other positions; without, it is lost.
     """
 
@@ -129,12 +190,20 @@ class CutEdges:
     def apply(self, attention: Float[Tensor, "pos head key"]) -> Float[Tensor, "pos head key"]:
         attention = attention.clone()
         attention[:, self.head, list(self.keys)] = float("-inf") if self.renormalise else 0
+        # The softmax of a row with nothing left would go to the masked keys, the later tokens.
+        if self.renormalise and not unmasked(attention[:, self.head]).any(dim=-1).all():
+            raise InputError(
+                f"cutting keys {self.keys} leaves a position with nothing to attend to; "
+                "choose later positions, or renormalise=False"
+            )
         return attention
 
 
 @dataclass(frozen=True)
 class ScaleFeatures:
     """Delta-mode ablation: r - decode(acts) + decode(acts with `features` scaled).
+
+        Run(prompt, (ScaleFeatures(sae.at(11), (306,)),))   # feature 306 off, at the last position
 
     All that the SAE fails to reconstruct stays in place, so a useless SAE does no visible harm.
     At scale 1, and where the features are silent, the stream is left exactly as it was.
@@ -155,7 +224,12 @@ class ScaleFeatures:
 
 @dataclass(frozen=True)
 class Splice:
-    """Replaces the stream with the SAE's reconstruction of it, errors and all."""
+    """Replaces the stream with the SAE's reconstruction of it, errors and all.
+
+        Run(prompt, (Splice(sae.at(11), Positions.AFTER_BOS),))
+
+    By default it does so at every position.
+    """
 
     dictionary: Sae
     positions: Positions = Positions.ALL

@@ -1,9 +1,10 @@
-"""GPT-2 on TransformerLens. The arithmetic is all in its own blocks and cache."""
+"""A decoder on TransformerLens. The arithmetic is all in its own blocks and cache."""
 
 from bisect import bisect_right
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,25 +12,28 @@ import numpy as np
 import torch
 from jaxtyping import Float
 from torch import Tensor
-from transformer_lens.model_bridge import TransformerBridge
-from transformers import AutoModelForCausalLM, DynamicCache
+from transformers import DynamicCache
 
 from ..errors import InputError
-from ..resources.devices import disable_tf32
+from . import booting, resuming, vocabulary
+from .anatomy import Anatomy, examine
 from .arrays import to_numpy
 from .conventions import Conventions
 from .hooks import Hooks
 from .interventions import Intervention
-from .sites import Site
+from .native import lent
+from .sites import Positions, Site
+from .watch import Watch
 
 
 @dataclass(frozen=True)
 class Pass:
-    """`logits` may hold the last position alone. `cache` has the keys and values, if kept."""
+    """`logits` may hold the last position alone. `cache` and `calls` are kept for resuming."""
 
     logits: Float[Tensor, "run pos vocab"]
     activations: dict[Site, Float[Tensor, "run pos ..."]]
-    cache: Any
+    cache: Any = None
+    calls: list[resuming.BlockCall] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -46,75 +50,150 @@ class Branch:
 
 
 class Model:
-    def __init__(self, folder: Path, *, device: str, dtype: str, processed: bool) -> None:
-        """`processed` folds the layer norms and centres the weights, as HookedTransformer did."""
-        disable_tf32()
-        weights, loading = AutoModelForCausalLM.from_pretrained(
-            folder,
-            dtype=getattr(torch, dtype),
-            attn_implementation="eager",
-            output_loading_info=True,
-        )
-        # transformers fills a missing tensor with random numbers, and TransformerLens mutes it.
-        if missing := sorted(loading["missing_keys"]):
-            raise InputError(
-                f"{folder}: the weights lack {len(missing)} tensors, such as {missing[0]}"
-            )
-        self._bridge = TransformerBridge.boot_transformers(
-            str(folder), hf_model=weights, device=device
-        )
-        if processed:
-            self._bridge.enable_compatibility_mode(disable_warnings=True)
-        # Frozen, so that a pass builds a graph only if an intervention asks for a gradient.
-        self._bridge.requires_grad_(False)
-        self.device = device
-        self.conventions = Conventions()
-        self.scored: dict[str, str] = {}
-        config = self._bridge.cfg
+    """A loaded model, which an experiment finds at `runner.model`.
+
+    It gives the model's sizes (`n_layers`, `n_heads`, `d_model`, `d_vocab`), its `family`, whether
+    prompts start with `bos`, and its tokens:
+
+        runner.model.first_token("Mary")        # 5335 on GPT-2
+        runner.model.token_text(5335)           # "Mary"
+
+    `processed` folds the layer norms and centres the weights, as HookedTransformer did. Without
+    `bos`, a prompt starts with BOS if TransformerLens starts it so for this model.
+    """
+
+    def __init__(
+        self, folder: Path, *, device: str, dtype: str, processed: bool, bos: bool | None = None
+    ) -> None:
+        self._network = booting.boot(folder, device=device, dtype=dtype, processed=processed)
+        config = self._network.cfg
+        self.device, self.dtype = device, dtype
+        self.family = str(self._network.original_model.config.model_type)
         self.n_layers, self.n_heads = int(config.n_layers), int(config.n_heads)
         self.d_model, self.d_vocab = int(config.d_model), int(config.d_vocab)
+        self.bos = self._declared_bos = bool(config.default_prepend_bos if bos is None else bos)
+        self.conventions = Conventions()
+        self.scored: dict[str, str] = {}
+        if self.family == "gpt2":
+            # The sites are named after its blocks, so one that fails is a fault and no absence.
+            self._anatomy = Anatomy({}, set(), unembeds=True)
+        else:
+            self._anatomy = examine(self._network)
+        self.forward([[0]], [()], (), all_logits=True)  # a first pass adds hooks of its own
+        self.watch = Watch(self._network)
 
     def view(self, conventions: Conventions) -> "Model":
         """The same weights for one experiment, with its own note of the words that it `scored`."""
         view = copy(self)
         view.conventions, view.scored = conventions, {}
+        view.bos = self._declared_bos if conventions.bos is None else conventions.bos
         return view
 
+    @property
+    def no_shortcut(self) -> str | None:
+        """Why the batched engine can't be used on this model, or None if it can."""
+        if self.dtype in ("float16", "bfloat16"):
+            return f"in {self.dtype} the shape of a batch could decide a near-tie"
+        if self.family not in resuming.RESUMABLE:
+            return f"the batched engine is not known to be exact for {self.family} models"
+        if not self._anatomy.unembeds or any(site.between_blocks for site in self._anatomy.lacks):
+            return f"this {self.family} model is more than its blocks, a norm and an unembedding"
+        return None
+
+    def has(self, site: Site) -> bool:
+        """Whether the site can be read and edited. Pythia has no `resid_mid`, for example."""
+        return 0 <= site.layer < self.n_layers and site not in self._anatomy.lacks
+
+    @property
+    def has_lens(self) -> bool:
+        return self._anatomy.unembeds and all(map(self.has, self.checkpoints))
+
+    @property
+    def checkpoints(self) -> tuple[Site, ...]:
+        """Where the logit lens looks: at the embedding, then at each block's output."""
+        return Site(0, "resid_pre"), *(Site(layer, "resid_post") for layer in range(self.n_layers))
+
+    def require(self, read: Collection[Site], edited: Collection[Site]) -> None:
+        """Refuse, by its name, any site that can't be used in this way."""
+        for site in sorted({*read, *edited}):
+            if not 0 <= site.layer < self.n_layers:
+                raise InputError(
+                    f"layer {site.layer} was asked for; the model has {self.n_layers} layers"
+                )
+            reason = self._anatomy.lacks.get(site)
+            if reason and site not in self._anatomy.read_only:
+                raise InputError(f"this {self.family} model has no {site}: {reason}")
+            if reason and site in edited:
+                raise InputError(f"{site} of this {self.family} model can only be read: {reason}")
+
+    def resolve(self, positions: Positions) -> Positions:
+        """Where there is no BOS to leave out, AFTER_BOS is the whole prompt."""
+        without_bos = not (self.bos or self._declared_bos)
+        return Positions.ALL if positions.after_bos and without_bos else positions
+
     def prompt_tokens(self, prompt: str) -> list[int]:
-        """With BOS in front, by TransformerLens's default, on which the papers relied."""
-        tokens: list[int] = self._bridge.to_tokens(prompt, truncate=False)[0].tolist()
-        if not self.conventions.bos:
-            del tokens[0]
-        if len(tokens) > self._bridge.cfg.n_ctx:
-            limit = self._bridge.cfg.n_ctx
-            raise InputError(f"a prompt has {len(tokens)} tokens; the model takes {limit}")
-        return tokens
+        """The tokens that the model reads, with BOS in front if that is its convention."""
+        return vocabulary.prompt_tokens(self._network, prompt, bos=self.bos)
 
     def first_token(self, word: str) -> int:
-        """The token on which a word is scored: its first, after a space."""
+        """The token on which a word is scored: its first, after a space. Leave the space out."""
         token = self.word_tokens(word)[0]
-        self.scored[word] = self.decode([token])
+        if not (text := self.decode([token])).strip():
+            raise InputError(
+                f'"{word}" can\'t be scored on its first token, which is just a space. Write words '
+                "without a space in front; if this one has none, pass its token's id instead."
+            )
+        self.scored[word] = text
         return token
 
     def word_tokens(self, word: str) -> list[int]:
-        return list(self._bridge.tokenizer.encode(f" {word}", add_special_tokens=False))
+        """All the tokens of a word that follows a space."""
+        return vocabulary.word_tokens(self._network.tokenizer, word)
 
     def token_text(self, token: int) -> str:
+        """A token's text, without the space in front."""
         return self.decode([token]).removeprefix(" ")
 
     def decode(self, tokens: Sequence[int]) -> str:
-        return str(self._bridge.tokenizer.decode(tokens))
+        return str(self._network.tokenizer.decode(tokens))
 
     def embedding(self, token: int) -> Float[np.ndarray, " d_model"]:
-        return to_numpy(self._bridge.W_E[token])
+        """A token's row of the embedding matrix."""
+        return to_numpy(self._network.W_E[token])
 
     def weight_sample(self) -> list[float]:
         """The first entries of a weight of each kind that processing changes."""
-        bridge, block = self._bridge, self._bridge.blocks[self.n_layers - 1]
-        attention, mlp = block.attn, block.mlp
-        weights = [bridge.W_E[0], bridge.W_U[0], attention.W_Q[0, 0], attention.b_V[0]]
-        weights += [attention.W_O[0, 0], mlp.W_in[0], mlp.W_out[0]]
+        bridge, block = self._network, self._network.blocks[self.n_layers - 1]
+        if self.family == "gpt2":
+            attention, mlp = block.attn, block.mlp
+            weights = [bridge.W_E[0], bridge.W_U[0], attention.W_Q[0, 0], attention.b_V[0]]
+            weights += [attention.W_O[0, 0], mlp.W_in[0], mlp.W_out[0]]
+        else:  # other families have other parts
+            own = [weight for _, weight in sorted(block.named_parameters())]
+            weights = [bridge.W_E[0], bridge.W_U[0], *(weight.flatten() for weight in own)]
         return [float(entry) for weight in weights for entry in weight[:2]]
+
+    @property
+    def _bridge(self) -> Any:
+        """TransformerLens's object, for code that may change it."""
+        self.watch.expose()
+        return self._network
+
+    @contextmanager
+    def native(self) -> Iterator[Any]:
+        try:
+            with lent(self._bridge, bos=self.bos) as bridge:
+                yield bridge
+        finally:
+            self.watch.look()
+        self.refuse_if_spoilt()
+
+    def refuse_if_spoilt(self) -> None:
+        if self.watch.spoilt:
+            raise InputError(
+                f"The code that had the model {self.watch.spoilt}. Undo that before the "
+                "`with runner.native()` block ends: model.reset_hooks(), for example."
+            )
 
     def unembed(
         self,
@@ -122,14 +201,13 @@ class Model:
         tokens: Sequence[Sequence[int]] | None = None,
     ) -> Float[Tensor, "run pos token"]:
         """The logits of each run's own `tokens`, or of the whole vocabulary."""
-        normed = self._bridge.ln_final(stream)
-        if tokens is None:
-            logits: Tensor = self._bridge.unembed(normed)
-        else:
-            ids = torch.tensor(tokens, device=self.device)
-            columns, bias = self._bridge.W_U.T[ids], self._bridge.b_U[ids]
-            logits = normed @ columns.transpose(1, 2) + bias[:, None]
-        return logits
+        if not self._anatomy.unembeds:
+            raise InputError(
+                f"this {self.family} model has no logit lens: a final norm and the unembedding "
+                "do not give its logits"
+            )
+        ids = None if tokens is None else torch.tensor(tokens, device=self.device)
+        return booting.unembed(self._network, stream, ids)
 
     def forward(
         self,
@@ -141,22 +219,24 @@ class Model:
         keep_cache: bool = False,
     ) -> Pass:
         """Run prompts of one length, each with its own interventions, and keep `sites`."""
-        self._check_layers([*sites, *(edit.site for edits in interventions for edit in edits)])
+        self.require(sites, {edit.site for edits in interventions for edit in edits})
         taps = Hooks(interventions, keep=sites)
-        output = self._bridge.run_with_hooks(
-            torch.tensor(tokens, device=self.device),
-            fwd_hooks=taps.hooks,
-            return_type="logits_and_cache" if keep_cache else "logits",
-            **({} if all_logits else {"logits_to_keep": 1}),
-        )
+        # The model's own choice of cache would drop the keys that leave a sliding window.
+        cache = DynamicCache() if keep_cache else None
+        with resuming.recording(self._network.blocks if keep_cache else ()) as calls:
+            logits = self._network.run_with_hooks(
+                torch.tensor(tokens, device=self.device),
+                fwd_hooks=taps.hooks,
+                **({"past_key_values": cache} if keep_cache else {}),
+                **({} if all_logits else {"logits_to_keep": 1}),
+            )
         taps.check_fired()
-        logits, cache = output if keep_cache else (output, None)
-        return Pass(logits, taps.kept, cache)
+        return Pass(logits, taps.kept, cache, calls)
 
     def embed(self, tokens: Sequence[int]) -> Float[Tensor, "pos d_model"]:
         """The stream that enters the first block."""
         prompt = torch.tensor([tokens], device=self.device)
-        stream: Tensor = self._bridge.run_with_hooks(prompt, fwd_hooks=[], stop_at_layer=0)[0]
+        stream: Tensor = self._network.run_with_hooks(prompt, fwd_hooks=[], stop_at_layer=0)[0]
         return stream
 
     def resume(self, earlier: Pass, branches: Sequence[Branch]) -> Float[Tensor, "run pos d_model"]:
@@ -171,30 +251,12 @@ class Model:
         skipped = earlier.cache.get_seq_length() - entering.shape[1]
         taps = Hooks([branch.edits for branch in branches], skipped=skipped)
 
-        stream = entering[:0]
-        with self._bridge.hooks(fwd_hooks=taps.hooks):
+        stream, blocks = entering[:0], self._network.blocks
+        with self._network.hooks(fwd_hooks=taps.hooks):
             for layer in range(layers[0], self.n_layers):
                 joined = bisect_right(layers, layer)
                 stream = torch.cat([stream, entering[len(stream) : joined]])
-                past = _past(earlier, layer, rows[:joined], skipped)
-                output = self._bridge.blocks[layer](stream, past_key_values=past, use_cache=True)
-                stream = output[0] if isinstance(output, tuple) else output
+                past = resuming.past_of(earlier.cache, layer, rows[:joined], skipped)
+                stream = earlier.calls[layer].repeat(blocks[layer], stream, past, skipped)
         taps.check_fired()
         return torch.cat([stream, entering[len(stream) :]])
-
-    def _check_layers(self, sites: Sequence[Site]) -> None:
-        for site in sites:
-            if not 0 <= site.layer < self.n_layers:
-                raise InputError(
-                    f"layer {site.layer} was asked for; the model has {self.n_layers} layers"
-                )
-
-
-def _past(earlier: Pass, layer: int, rows: list[int], length: int) -> DynamicCache:
-    """A cache of its own for each block, since the block appends to it."""
-    cache, kept = DynamicCache(), earlier.cache.layers[layer]
-    if length:
-        chosen = rows[:1] if len(set(rows)) == 1 else rows  # a scan of one prompt needs no copies
-        past = (both[chosen, :, :length] for both in (kept.keys, kept.values))
-        cache.update(*(part.expand(len(rows), -1, -1, -1) for part in past), layer)
-    return cache

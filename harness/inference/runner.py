@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from ..errors import InputError
 from ..progress import Progress
-from .arrays import to_numpy
+from .arrays import scores_to_numpy, to_numpy
 from .batched import Batched
 from .caching import CachingEngine, Memory
 from .engines import Engine, Output, OutputSpec, Reference, Run, TokensOfRuns
-from .interventions import AddVector
+from .interventions import AddVector, at_positions
+from .sampling import ENGINE_TOLERANCE, Sample
 from .sites import Positions, Site
 from .ties import near_ties
 
@@ -46,11 +49,22 @@ class Effect:
 
 
 class Runner:
-    """Read-outs are at a prompt's last position unless they say otherwise, one for each run.
+    """Runs prompts through a model, with or without interventions, and reads the results.
 
-    A sample is repeated on the reference engine: one run for each read-out, kind of edit and way
-    of computing it. `engine_gaps` keeps each repeat's largest relative difference. `ties` keeps
-    the winner wherever two logits were within `noise`.
+    An experiment gets one as its first argument, and `claimsuite.load` returns one:
+
+        runner = load("gpt2")
+        prompt = "When Mary and John went to the store, John gave a drink to"
+        before, after = runner.logits([Run(prompt), Run(prompt, (ScaleHead(9, 9),))])
+        runner.model.token_text(after.argmax())
+
+    Every read-out takes a list of runs, and gives one result for each, in the same order, as
+    float64 NumPy arrays. It reads the prompt's last position unless it says otherwise. Ask for many
+    runs in one call, since the batched engine computes what they share only once.
+
+    `engine` is the engine in use, which is "reference" wherever the batched one is not known to be
+    exact. A sample of the batched engine's runs is repeated on the reference, and a `strict` runner
+    raises if they differ. `ties` keeps the winner wherever two logits were within `noise`.
     """
 
     def __init__(
@@ -61,25 +75,55 @@ class Runner:
         *,
         noise: float = 0,
         sampled: bool = True,
+        strict: bool = False,
         memory: Memory | None = None,
     ) -> None:
         self.model = model
-        self.engine_gaps: list[float] = []
+        self.engine = "reference" if model.no_shortcut else engine
         self.ties: dict[str, int] = {}
         self.prompts: dict[str, None] = {}
-        self._noise = noise
+        self.went_native = False
+        self._noise, self._strict, self._label = noise, strict, label
         self._requests = 0
-        self._engine = ENGINES[engine](model)
+        self._engine = ENGINES[self.engine](model)
         if memory is not None:
             self._engine = CachingEngine(self._engine, memory)
-        self._sampled = sampled and engine != "reference"
-        self._ways: set[tuple[object, ...]] = set()
-        self._label = label
+        self._sample = Sample(model) if sampled and self.engine != "reference" else None
+
+    @property
+    def engine_gaps(self) -> list[float]:
+        """The largest relative difference between the engines in each run that was repeated."""
+        return self._sample.gaps if self._sample else []
+
+    @contextmanager
+    def native(self) -> Iterator[Any]:
+        """Hands over TransformerLens's own object, so that an existing script runs unchanged.
+
+            with runner.native() as model:
+                logits, cache = model.run_with_cache("The old bridge was made of")
+
+        The weights take gradients, and text gets BOS by the model's convention. When the block
+        ends, the model is checked: a hook that is still on it, a changed weight or training mode
+        is an error. The record says that the experiment was native, as it can't list its prompts.
+        """
+        self.went_native = True
+        usual = self._engine, self._sample
+        # A script's hooks expect whole prompts, and what they change must not be kept for later.
+        self._engine, self._sample = Reference(self.model), None
+        try:
+            with self.model.native() as bridge:
+                yield bridge
+        finally:
+            self._engine, self._sample = usual
 
     def logits(
         self, runs: Sequence[Run], tokens: TokensOfRuns | None = None
     ) -> Float[np.ndarray, "run token"]:
-        """Of each run's own `tokens`, or of the whole vocabulary."""
+        """The logits of the whole vocabulary, or of each run's own `tokens`, which is quicker.
+
+        mary, john = map(runner.model.first_token, ["Mary", "John"])
+        runner.logits([Run(prompt)], [[mary, john]])        # shape [1, 2]
+        """
         rows = self._read(runs, OutputSpec(tokens=tokens), lambda output: output.logits[-1].clone())
         logits = to_numpy(_stack(rows))
         for index, row in enumerate(logits):
@@ -89,20 +133,33 @@ class Runner:
     def gradients(
         self, runs: Sequence[Run], pairs: TokensOfRuns
     ) -> Float[np.ndarray, "run d_model"]:
-        """Of each run's first logit minus its second, by the one vector that the run adds."""
+        """The gradient of each run's first logit minus its second, by the vector that it adds.
+
+        Each run has one intervention, an AddVector. For the gradient by the stream, add zeros:
+
+            nothing = AddVector(Site(8, "resid_post"), np.zeros(runner.model.d_model))
+            runner.gradients([Run(prompt, (nothing,))], [[mary, john]])
+        """
         import torch
 
         vectors, traced = [], []
         for run in runs:
-            (edit,) = run.interventions
-            assert isinstance(edit, AddVector)
+            if len(run.interventions) != 1 or not isinstance(
+                edit := run.interventions[0], AddVector
+            ):
+                raise InputError("for a gradient, each run needs one intervention, an AddVector")
             vectors.append(torch.tensor(edit.vector, requires_grad=True))
             traced.append(Run(run.prompt, (replace(edit, vector=vectors[-1]),)))
-        logits = _stack(self._read(traced, OutputSpec(tokens=pairs), lambda out: out.logits[-1]))
-        return to_numpy(_stack(torch.autograd.grad(-logits.diff().sum(), vectors)))
+        with torch.enable_grad():  # scripts often switch gradients off for the whole process
+            rows = self._read(traced, OutputSpec(tokens=pairs), lambda out: out.logits[-1])
+            return to_numpy(_stack(torch.autograd.grad(-_stack(rows).diff().sum(), vectors)))
 
     def effects(self, runs: Sequence[Run], tokens: TokensOfRuns) -> list[Effect]:
-        """An edit that leaves the stream as it was has an effect of exactly zero."""
+        """Each run beside its unedited prompt. An edit that changes nothing has exactly no effect.
+
+        (effect,) = runner.effects([Run(prompt, (ScaleHead(9, 9),))], [[mary, john]])
+        effect.after.logits - effect.before.logits, effect.kl
+        """
         plain = [Run(prompt) for prompt in dict.fromkeys(run.prompt for run in runs)]
         unedited: dict[str, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
 
@@ -126,7 +183,12 @@ class Runner:
         return [effect for effect in self._read([*plain, *runs], OutputSpec(), read) if effect]
 
     def losses(self, runs: Sequence[Run]) -> list[Float[np.ndarray, " pos"]]:
-        """The negative log-probability of each of a prompt's tokens after BOS."""
+        """The negative log-probability, in nats, of each of a prompt's tokens after the first.
+
+        The first token is BOS if the model has it. If not, the text's own first token has no loss.
+
+            perplexity = np.exp(runner.losses([Run(text)])[0].mean())
+        """
 
         def read(output: Output) -> np.ndarray:
             targets = self.model.prompt_tokens(runs[output.index].prompt)[1:]
@@ -137,26 +199,47 @@ class Runner:
     def activations(
         self, runs: Sequence[Run], sites: tuple[Site, ...]
     ) -> list[dict[Site, Float[np.ndarray, "pos ..."]]]:
-        """At every position."""
+        """Each site's activation at every position, after any edit that the run makes there.
+
+        site = Site(9, "pattern")
+        (found,) = runner.activations([Run(prompt)], (site,))
+        found[site][-1, 9]      # where head 9 looks from the last position
+        """
 
         def read(output: Output) -> dict[Site, np.ndarray]:
-            return dict(zip(sites, map(to_numpy, output.activations), strict=True))
+            return {
+                site: (scores_to_numpy if site.point == "attn_scores" else to_numpy)(found)
+                for site, found in zip(sites, output.activations, strict=True)
+            }
 
-        return self._read(runs, OutputSpec(sites), read)
+        return self._read(runs, OutputSpec(tuple(sites)), read)
 
     def streams(
         self, runs: Sequence[Run], site: Site, positions: Positions
     ) -> list[Float[np.ndarray, "pos d_model"]]:
-        return [found[site][positions.span()] for found in self.activations(runs, (site,))]
+        """One site's activation at some of each prompt's positions.
+
+        runner.streams([Run(prompt)], Site(8, "resid_post"), Positions.AFTER_BOS)
+        """
+        span = self.model.resolve(positions).span()
+        return [found[site][span] for found in self.activations(runs, (site,))]
 
     def residuals(self, runs: Sequence[Run], site: Site) -> Float[np.ndarray, "run d_model"]:
+        """One site's activation at each prompt's last position.
+
+        one, other = runner.residuals([Run("It is good"), Run("It is bad")], site)
+        """
         return np.concatenate(self.streams(runs, site, Positions.LAST))
 
     def lens(
         self, runs: Sequence[Run], tokens: TokensOfRuns | None = None
     ) -> Float[np.ndarray, "run checkpoint token"]:
-        """The logit lens. The checkpoints are the embedding, then each block's output."""
-        outputs = (Site(layer, "resid_post") for layer in range(self.model.n_layers))
+        """The logit lens. The checkpoints are the embedding, then each block's output.
+
+        Each goes through the model's final norm and unembedding, so the last gives the logits.
+
+            runner.lens([Run(prompt)], [[mary, john]])      # shape [1, n_layers + 1, 2]
+        """
 
         def project(output: Output) -> np.ndarray:
             checkpoints = _stack([stream[-1] for stream in output.activations])
@@ -166,38 +249,42 @@ class Runner:
                 self._note_ties(f"{output.index} at {checkpoint}", logits, own)
             return lens
 
-        return np.stack(self._read(runs, OutputSpec((Site(0, "resid_pre"), *outputs)), project))
+        return np.stack(self._read(runs, OutputSpec(self.model.checkpoints), project))
 
     def _read(
         self, runs: Sequence[Run], reading: OutputSpec, read: Callable[[Output], T]
     ) -> list[T]:
+        self.model.refuse_if_spoilt()
+        runs = [self._resolved(run) for run in runs]
+        self.model.require(reading.sites, {e.site for run in runs for e in run.interventions})
+        if reading.tokens is not None and len(reading.tokens) != len(runs):
+            raise InputError(f"{len(runs)} runs need as many lists of tokens, one for each")
         self._requests += 1
         self.prompts |= dict.fromkeys(run.prompt for run in runs)
-        results, sample = {}, {}
+        results = {}
         outputs = self._engine(runs, reading)
         for output in Progress(outputs, total=len(runs), desc=self._label, unit="run"):
             results[output.index] = read(output)
-            edits = frozenset((type(e), e.positions) for e in runs[output.index].interventions)
-            way = (reading.sites, reading.all_logits, reading.tokens is None, edits, output.resumed)
-            if self._sampled and way not in self._ways:
-                sample[way] = output  # the last, since a mix-up of rows would spare the first
-        self._ways |= sample.keys()
-        for output in sample.values():
-            self._repeat(runs[output.index], reading, output)
+            if self._sample:
+                self._sample.consider(runs[output.index], reading, output)
+        if self._sample:
+            self._sample.repeat()
+        if self._strict and (gap := max(self.engine_gaps, default=0)) > ENGINE_TOLERANCE:
+            raise RuntimeError(f'the engines differ by {gap:.1e}; load with engine="reference"')
         return [results[index] for index in range(len(runs))]
+
+    def _resolved(self, run: Run) -> Run:
+        if not isinstance(run, Run):
+            raise InputError('a read-out takes a list of runs, such as [Run("The sky is")]')
+        edits = (
+            at_positions(edit, self.model.resolve(edit.positions)) for edit in run.interventions
+        )
+        return Run(run.prompt, tuple(edits))
 
     def _note_ties(self, place: object, logits: np.ndarray, tokens: Sequence[int] | None) -> None:
         if self._noise:
             for pair, winner in near_ties(logits, tokens, self._noise).items():
                 self.ties[f"request {self._requests}, run {place}, tokens {pair}"] = winner
-
-    def _repeat(self, run: Run, reading: OutputSpec, output: Output) -> None:
-        (repeat,) = Reference(self.model)([run], replace(reading, tokens=None))
-        asked = slice(None) if reading.tokens is None else list(reading.tokens[output.index])
-        gaps = [(output.logits - repeat.logits[:, asked]).abs().max() / repeat.logits.abs().max()]
-        for ours, theirs in zip(output.activations, repeat.activations, strict=True):
-            gaps.append((ours[-1] - theirs[-1]).abs().max() / theirs[-1].abs().max())
-        self.engine_gaps.append(float(to_numpy(_stack(gaps)).max()))
 
 
 def _stack(tensors: Sequence[Tensor]) -> Tensor:

@@ -9,7 +9,9 @@ SKETCH_SIZE = 3
 
 
 def total(tensors: Iterable[torch.Tensor]) -> float:
-    return sum(float(tensor.detach().cpu().numpy().sum(dtype=np.float64)) for tensor in tensors)
+    """NumPy adds in float64 without a float64 copy, but knows no bfloat16."""
+    widened = (tensor.float() if tensor.dtype == torch.bfloat16 else tensor for tensor in tensors)
+    return sum(float(tensor.detach().cpu().numpy().sum(dtype=np.float64)) for tensor in widened)
 
 
 def directions(size: int) -> np.ndarray:

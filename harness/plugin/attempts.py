@@ -101,6 +101,11 @@ class Attempts:
             with suppress(*() if last_hope else [Unavailable]), usage.reaching(name):
                 self._pool.require([name])
 
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_teardown(self) -> None:
+        """A test that leaves a model changed is the one that fails, and not the next."""
+        self._pool.check_models()
+
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> None:
         if (attempt := item.stash.get(ATTEMPT, None)) and call.excinfo:
             attempt.errors[call.when] = call.excinfo.value

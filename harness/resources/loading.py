@@ -5,29 +5,32 @@ from __future__ import annotations
 import gc
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..errors import first_line
+from ..fingerprints import Stage
 from ..inference.runner import Runner
 from ..verdicts.evidence import Evidence
 from ..verdicts.record import Resource, SelfCheck
 from . import devices
+from .devices import Device
+from .files import sha256
+from .model_files import parameter_count, weight_files
 from .sources import Sources
 from .spec import ModelEntry
-from .weights import HubModel, sha256, weight_files
+from .weights import HubModel
 
 if TYPE_CHECKING:
     from ..inference.model import Model
-    from ..inference.probes import TransformersReference
+    from ..inference.reference import TransformersReference
 
-# Peak memory while loading and running, in multiples of the float32 weight file.
+# Peak memory while loading and running, in multiples of the weights' size.
 PROCESSED_MEMORY, UNPROCESSED_MEMORY = 4.0, 1.5
-# Unprocessed logits are near 100, where float16 has steps of 0.06.
-HALF_PRECISION_NOISE = 0.25
-# transformers keeps those large logits, so in float32 it is itself off by about 1e-4.
+# Two logits this close are a near-tie. docs/models.md has the measurements behind them.
+HALF_PRECISION_NOISE = {"float16": 0.1, "bfloat16": 0.8}
+# transformers keeps GPT-2's logits near 100, so in float32 it is itself off by about 1e-4.
 PLAIN_FACTOR = 4
 
 
@@ -52,6 +55,10 @@ def import_libraries(workers: int) -> None:
     devices.share_threads(workers)
 
 
+def noise_of(dtype: str, logit_floor: float) -> float:
+    return max(logit_floor, HALF_PRECISION_NOISE.get(dtype, 0))
+
+
 def load_model(
     name: str,
     entry: ModelEntry,
@@ -62,56 +69,78 @@ def load_model(
 ) -> Loaded:
     """What is `known` from an earlier load in this run is not found out again."""
     from ..inference.model import Model
-    from ..inference.probes import TransformersReference, model_stages
+    from ..inference.probes import model_stages
 
     source, device, files = sources.models[name], sources.device, weight_files(folder)
     dtype = entry.dtype_on(gpu=bool(device.gpu))
-    half = dtype != "float32"
-    # In half precision the shape of a batch could decide a near-tie.
-    engine, noise = ("reference", HALF_PRECISION_NOISE) if half else (sources.engine, logit_floor)
-
-    gc.collect()  # the last heavy model is full of reference cycles
-    factor = PROCESSED_MEMORY if entry.processed else UNPROCESSED_MEMORY
-    size = sum(file.stat().st_size for file in files) * (0.5 if half else 1)
-    devices.require_memory(name, factor * size, device)
-
-    load = partial(Model, folder, device=device.name, dtype=dtype, processed=entry.processed)
+    noise = noise_of(dtype, logit_floor)
+    conventions: dict[str, Any] = {"dtype": dtype, "processed": entry.processed, "bos": entry.bos}
     if known:
-        return Loaded(load(), engine, noise, known)
+        _make_room(name, folder, device, dtype, processed=entry.processed)
+        return Loaded(
+            Model(folder, device=device.name, **conventions), sources.engine, noise, known
+        )
+
     with ThreadPoolExecutor(1) as hashing:
         digests = hashing.map(sha256, files)
-        plain, model = TransformersReference.load(folder), load()
-    runner = Runner(model, engine, sampled=False)
-    checks = [_agreement(name, plain, runner, PLAIN_FACTOR * noise)]
+        model, plain = load_beside_reference(name, folder, device, **conventions)
+    runner = Runner(model, sources.engine, sampled=False)
+    checks = [agreement(name, plain, runner, noise)]
     stages = model_stages(runner, plain, noise)
-    failures = [f"{stage.name}: {stage.text}" for stage in stages if stage.failed]
-    checks.append(
-        SelfCheck(
-            name=f"every kind of hook fires once on {name}",
-            ok=not failures,
-            detail=failures[0] if failures else "on the probes; each later pass is checked too",
-        )
-    )
+    checks.append(_hooks_fire(name, stages))
+    if runner.engine != sources.engine:
+        title, detail = f"{name} runs on the reference engine", f"{model.no_shortcut}"
+        checks.append(SelfCheck(name=title, ok=True, detail=detail))
+    substitute = source != entry.source
     resource = Resource(
-        source=str(source),
+        source=str(source) if substitute else entry.repo,  # the same wherever the suite is kept
         revision=folder.name if isinstance(source, HubModel) else None,
-        substitute=source != entry.source,
+        substitute=substitute,
         sha256={file.name: digest for file, digest in zip(files, digests, strict=True)},
         dtype=dtype,
         processed=entry.processed,
-        engine=engine,
+        engine=runner.engine,
         tf32=devices.tf32_enabled(),
         fingerprint=stages,
     )
     evidence = Evidence(resources={name: resource}, checks={c.name: c for c in checks})
-    return Loaded(model, engine, noise, evidence)
+    return Loaded(model, sources.engine, noise, evidence)
 
 
-def _agreement(name: str, plain: TransformersReference, runner: Runner, limit: float) -> SelfCheck:
+def load_beside_reference(
+    name: str, folder: Path, device: Device, *, dtype: str, processed: bool, bos: bool | None
+) -> tuple[Model, TransformersReference]:
+    """The reference's weights are dropped before the model's are read."""
+    from ..inference.model import Model
+    from ..inference.reference import TransformersReference
+
+    _make_room(name, folder, device, dtype, processed=processed)
+    plain = TransformersReference.load(folder, "float32" if dtype == "float32" else "auto")
+    return Model(folder, device=device.name, dtype=dtype, processed=processed, bos=bos), plain
+
+
+def agreement(name: str, plain: TransformersReference, runner: Runner, noise: float) -> SelfCheck:
     title = f"TransformerLens agrees with transformers on {name}"
+    limit = PLAIN_FACTOR * noise_of(plain.dtype, noise)
     try:
         gap = plain.gap(runner)
     except RuntimeError as error:
         return SelfCheck(name=title, ok=False, detail=first_line(error))
     detail = f"largest difference in a log-probability {gap:.1e}, limit {limit:g}"
     return SelfCheck(name=title, ok=gap <= limit, detail=detail)
+
+
+def _hooks_fire(name: str, stages: list[Stage]) -> SelfCheck:
+    failures = [f"{stage.name}: {stage.text}" for stage in stages if stage.failed]
+    return SelfCheck(
+        name=f"every kind of hook fires once on {name}",
+        ok=not failures,
+        detail=failures[0] if failures else "on the probes; each later pass is checked too",
+    )
+
+
+def _make_room(name: str, folder: Path, device: Device, dtype: str, *, processed: bool) -> None:
+    gc.collect()  # the last heavy model is full of reference cycles
+    size = parameter_count(folder) * (4 if dtype == "float32" else 2)
+    factor = PROCESSED_MEMORY if processed else UNPROCESSED_MEMORY
+    devices.require_memory(name, factor * size, device)

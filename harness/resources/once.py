@@ -23,3 +23,9 @@ class OnceCache:
         if isinstance(self._results[key], Exception):
             raise self._results[key]
         return cast(T, self._results[key])
+
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._results
+
+    def forget(self, key: Hashable) -> None:
+        self._results.pop(key, None)

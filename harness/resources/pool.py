@@ -3,27 +3,30 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from ..errors import NotRequested
+from ..errors import InputError, NotRequested
 from ..inference.caching import Memory
 from ..inference.conventions import Conventions
 from ..inference.runner import Runner
+from ..inference.sampling import ENGINE_TOLERANCE
 from ..verdicts.evidence import Evidence, tables_of
 from ..verdicts.record import Asked, SelfCheck
 from .corpus import Corpus
 from .fetcher import Fetcher
 from .loading import Loaded, import_libraries, load_model
 from .once import OnceCache
+from .snapshots import Snapshot, key_of
 from .sources import Sources
 from .spec import CORPUS, Resources
 
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from ..inference.model import Model
 
-# As a share of the largest value. Batching gives about 1e-6; a wrong edit, 1e-2 or more.
-ENGINE_TOLERANCE = 5e-5
+T = TypeVar("T")
 
 
 class ResourcePool:
@@ -39,6 +42,7 @@ class ResourcePool:
         self._workers = workers
         self.replicating = sources.replicating
         self._once = OnceCache()
+        self._models: dict[str, Loaded] = {}
         self._memories: dict[tuple[str, bool], Memory] = defaultdict(dict)
         self._fetcher = Fetcher(resources, sources)
         self.saes = self._fetcher.saes
@@ -63,17 +67,44 @@ class ResourcePool:
     ) -> tuple[T, Evidence]:
         """Call `experiment` with a runner (or the corpus) and `args`, once in this process.
 
-        What runs for a variation is kept apart, so that no verdict can come to rest on it.
+        Each caller gets a copy of the result, which it may edit. What runs for a variation is kept
+        apart, so that no verdict can come to rest on it.
         """
         perform: Callable[..., tuple[T, Evidence]] = self._on_model
         if resource == CORPUS:
             perform, varied = self._on_corpus, None
         elif varied:
             perform = partial(self._on_varied_model, varied)
-        return self._once(
-            (resource, title, experiment, args, varied),
-            lambda: perform(resource, f"{resource} {title}", lambda on: experiment(on, *args)),
-        )
+
+        def measure() -> tuple[Snapshot, Evidence]:
+            result, evidence = perform(
+                resource, f"{resource} {title}", lambda on: experiment(on, *args)
+            )
+            return Snapshot(result), evidence
+
+        key = (resource, title, experiment, key_of(args), varied)
+        if key not in self._once:  # outside the cache, since the experiment would not be to blame
+            self.check_models()
+        snapshot, evidence = self._once(key, measure)
+        return snapshot.copy(), evidence
+
+    def check_models(self) -> None:
+        """Raise InputError if a model that was handed out has been changed. It is loaded afresh."""
+        for name, loaded in list(self._models.items()):
+            if loaded.model.watch.exposed:
+                self._check(name, loaded.model, "The test")
+
+    def _check(self, name: str, model: Model, culprit: str) -> None:
+        if model.watch.exposed:  # what was remembered may have been computed under a script's hooks
+            self._memories.clear()
+        if deeds := model.watch.look():
+            model.watch.restore_torch()
+            self._models.pop(name, None)
+            self._once.forget(("model", name))
+            raise InputError(
+                f"{culprit} {deeds}, which would change every later claim on {name}. Make changes "
+                "inside `with runner.native() as model:`, and undo them before that block ends."
+            )
 
     def _on_corpus(self, name: str, title: str, call: Callable[[Corpus], T]) -> tuple[T, Evidence]:
         result = call(self._fetcher.corpus())
@@ -81,13 +112,20 @@ class ResourcePool:
         return result, Evidence(tables=tables_of(title, result), resources={name: resource})
 
     def _on_model(self, name: str, title: str, call: Callable[[Runner], T]) -> tuple[T, Evidence]:
-        loaded = self._model(name)
-        runner = Runner(loaded.model.view(Conventions()), loaded.engine, title, noise=loaded.noise)
-        result = call(runner)
+        with self._lend(name, title) as loaded:
+            model = loaded.model.view(Conventions())
+            runner = Runner(model, loaded.engine, title, noise=loaded.noise)
+            result = call(runner)
+        asked = Asked(
+            prompts=list(runner.prompts),
+            tokens=model.scored,
+            bos=model.bos,
+            native=runner.went_native,
+        )
         evidence = Evidence(
             tables=tables_of(title, result),
             ties={f"{title}, {place}": winner for place, winner in runner.ties.items()},
-            experiments={title: Asked(prompts=list(runner.prompts), tokens=runner.model.scored)},
+            experiments={title: asked},
         )
         if runner.engine_gaps:
             gap = max(runner.engine_gaps)
@@ -102,15 +140,27 @@ class ResourcePool:
     def _on_varied_model(
         self, conventions: Conventions, name: str, title: str, call: Callable[[Runner], T]
     ) -> tuple[T, Evidence]:
-        loaded = self._model(name)
-        memory = None if self._resources.is_heavy(name) else self._memories[name, conventions.bos]
-        model = loaded.model.view(conventions)
-        return call(Runner(model, loaded.engine, title, sampled=False, memory=memory)), Evidence()
+        with self._lend(name, title) as loaded:
+            model = loaded.model.view(conventions)
+            memory = None if self._resources.is_heavy(name) else self._memories[name, model.bos]
+            runner = Runner(model, loaded.engine, title, sampled=False, memory=memory)
+            return call(runner), Evidence()
 
-    def _model(self, name: str) -> Loaded:
+    @contextmanager
+    def _lend(self, name: str, title: str) -> Iterator[Loaded]:
+        """A heavy model is loaded for one experiment alone."""
         if self._resources.is_heavy(name):
-            return self._load(name)  # for this experiment alone
-        return self._once(("model", name), lambda: self._load(name))
+            loaded = self._load(name)
+        else:
+            loaded = self._models[name] = self._once(("model", name), lambda: self._load(name))
+        culprit = f'The experiment "{title}"'
+        try:
+            yield loaded
+        except BaseException:
+            with suppress(InputError):  # its own error says more than what it had no time to undo
+                self._check(name, loaded.model, culprit)
+            raise
+        self._check(name, loaded.model, culprit)
 
     def _load(self, name: str) -> Loaded:
         entry, folder = self._resources.models[name], self._fetcher.model_folder(name)

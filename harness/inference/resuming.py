@@ -1,0 +1,85 @@
+"""Runs a model's later blocks by themselves, on a prompt's later positions."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from torch import Tensor
+from transformers import Cache, DynamicCache
+
+# By transformers's `model_type`. tests/test_families.py holds each of them to a whole pass.
+RESUMABLE = frozenset(
+    {
+        "gemma2",
+        "gemma3_text",
+        "gpt2",
+        "gpt_neo",
+        "gpt_neox",
+        "gptj",
+        "llama",
+        "mistral",
+        "olmo2",
+        "opt",
+        "phi",
+        "phi3",
+        "qwen2",
+        "qwen3",
+    }
+)
+
+
+@dataclass(frozen=True)
+class BlockCall:
+    """What a model gave a block beside the stream: its mask, its positions and the cache."""
+
+    args: tuple[Any, ...]
+    options: dict[str, Any]
+
+    def repeat(self, block: Any, stream: Tensor, past: DynamicCache, skipped: int) -> Tensor:
+        """For a stream that lacks the first `skipped` positions, whose keys are in `past`."""
+        narrow = partial(_narrowed, past=past, skipped=skipped)
+        options = {name: narrow(value) for name, value in self.options.items()}
+        output = block(stream, *map(narrow, self.args), **options)
+        leaving: Tensor = output[0] if isinstance(output, tuple) else output
+        return leaving
+
+
+@contextmanager
+def recording(blocks: Any) -> Iterator[list[BlockCall]]:
+    calls: list[BlockCall] = []
+
+    def record(block: Any, args: tuple[Any, ...], options: dict[str, Any]) -> None:
+        others = {name: value for name, value in options.items() if name != "hidden_states"}
+        calls.append(BlockCall(args[1:], others))
+
+    with ExitStack() as hooks:
+        for block in blocks:
+            hooks.enter_context(block.register_forward_pre_hook(record, with_kwargs=True))
+        yield calls
+
+
+def past_of(cache: Any, layer: int, rows: list[int], length: int) -> DynamicCache:
+    """A cache of its own for each block, since the block appends to it."""
+    own, kept = DynamicCache(), cache.layers[layer]
+    if length:
+        chosen = rows[:1] if len(set(rows)) == 1 else rows  # a scan of one prompt needs no copies
+        past = (both[chosen, :, :length] for both in (kept.keys, kept.values))
+        own.update(*(part.expand(len(rows), -1, -1, -1) for part in past), layer)
+    return own
+
+
+def _narrowed(value: Any, past: DynamicCache, skipped: int) -> Any:
+    """Nothing is padded, so the first prompt's mask and positions serve for all."""
+    if isinstance(value, Cache):
+        return past
+    if isinstance(value, tuple):  # rotary cosines and sines
+        return tuple(_narrowed(part, past, skipped) for part in value)
+    if not isinstance(value, Tensor):
+        return value
+    if value.ndim == 1:  # [pos]
+        return value[skipped:]
+    if value.ndim == 4:  # a mask, [run, 1, query, key]
+        return value[:1, :, skipped:]
+    return value[:1, skipped:]  # [run, pos, ...]

@@ -1,0 +1,54 @@
+"""Repeats a sample of the batched engine's runs on the reference engine."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from .arrays import to_numpy, unmasked
+from .engines import Output, OutputSpec, Reference, Run
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from .model import Model
+
+# As a share of the largest value. Batching gives about 1e-6; a wrong edit, 1e-2 or more.
+ENGINE_TOLERANCE = 5e-5
+
+
+class Sample:
+    """One run for each read-out, kind of edit and way of computing it.
+
+    `gaps` keeps each repeat's largest relative difference.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self.gaps: list[float] = []
+        self._reference = Reference(model)
+        self._repeated: set[object] = set()
+        self._waiting: dict[object, tuple[Run, OutputSpec, Output]] = {}
+
+    def consider(self, run: Run, reading: OutputSpec, output: Output) -> None:
+        edits = frozenset((type(edit), edit.positions) for edit in run.interventions)
+        way = (reading.sites, reading.all_logits, reading.tokens is None, edits, output.resumed)
+        if way not in self._repeated:
+            self._waiting[way] = run, reading, output  # the last: a mix-up of rows spares the first
+
+    def repeat(self) -> None:
+        waiting, self._waiting = self._waiting, {}
+        self._repeated |= waiting.keys()
+        self.gaps += [self._gap(*chosen) for chosen in waiting.values()]
+
+    def _gap(self, run: Run, reading: OutputSpec, output: Output) -> float:
+        (repeat,) = self._reference([run], replace(reading, tokens=None))
+        asked = slice(None) if reading.tokens is None else list(reading.tokens[output.index])
+        gaps = [_share(output.logits - repeat.logits[:, asked], repeat.logits)]
+        for ours, theirs in zip(output.activations, repeat.activations, strict=True):
+            ours, theirs = (last.where(unmasked(last), 0) for last in (ours[-1], theirs[-1]))
+            gaps.append(_share(ours - theirs, theirs))
+        return max(gaps)
+
+
+def _share(difference: Tensor, whole: Tensor) -> float:
+    return float(to_numpy(difference.abs().max() / whole.abs().max().clamp(min=1e-30)))
