@@ -146,9 +146,9 @@ def mid_block_edit_misses_the_skip_connection():
 def cache_is_ignored():
     from transformers import DynamicCache
 
-    from harness.inference import model
+    from harness.inference import resuming
 
-    model._past = lambda *args: DynamicCache()
+    resuming.past_of = lambda *args: DynamicCache()
 
 
 def no_bos():

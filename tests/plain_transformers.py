@@ -1,0 +1,90 @@
+"""Every site of a model, reached with torch's own hooks on plain transformers."""
+
+import re
+
+import torch
+from torch.overrides import TorchFunctionMode
+from transformers import AutoModelForCausalLM
+
+from harness.inference.interventions import edited
+from harness.inference.sites import Site
+
+OUTPUT_MATRIX = r".*(attn|attention)\.(o_proj|dense|c_proj|out_proj)"
+# The last step of each branch before it is added to the stream, most particular first.
+MLP_END = ["post_feedforward_layernorm", r"mlp\.dense_4h_to_h", "fc2", "mlp"]
+
+
+def part(block, *patterns):
+    modules = dict(block.named_modules())
+    found = (modules[name] for p in patterns for name in modules if re.fullmatch(p, name))
+    return next(found, None)
+
+
+class Softmaxes(TorchFunctionMode):
+    def __init__(self, visit):
+        super().__init__()
+        self.visit, self.layer = visit, -1
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        if function is not torch.nn.functional.softmax or args[0].ndim != 4:
+            return function(*args, **kwargs or {})
+        self.layer += 1
+
+        def by_query(point, batch):
+            return self.visit(self.layer, point, batch[0].transpose(0, 1)).transpose(0, 1)[None]
+
+        return by_query("pattern", function(by_query("attn_scores", args[0]), *args[1:], **kwargs))
+
+
+class PlainModel:
+    def __init__(self, folder):
+        self.model = AutoModelForCausalLM.from_pretrained(
+            folder, attn_implementation="eager", dtype=torch.float32
+        ).requires_grad_(False)
+        self.edits, self.found = (), {}
+        blocks = next(m for m in self.model.modules() if isinstance(m, torch.nn.ModuleList))
+        for layer, block in enumerate(blocks):
+            self._wire(layer, block)
+
+    def run(self, tokens, edits=()):
+        """The last position's logits. `found` then has each site's activation."""
+        self.edits, self.found = edits, {}
+        with Softmaxes(self._visit):
+            return self.model(torch.tensor([tokens]), use_cache=False).logits[0, -1].numpy()
+
+    def _visit(self, layer, point, activation):
+        site = Site(layer, point)
+        after = edited(activation, site, self.edits)
+        self.found[site] = after.clone()
+        return after
+
+    def _wire(self, layer, block):
+        config = self.model.config
+        scale = getattr(config, "residual_multiplier", 1)
+
+        def visit(point, batch, *shape):
+            own = batch.reshape(-1, *shape or [batch.shape[-1]])
+            return self._visit(layer, point, own).reshape(batch.shape)
+
+        def on_output(module, change):
+            module.register_forward_hook(
+                lambda _, args, out: (
+                    (change(out[0]), *out[1:]) if isinstance(out, tuple) else change(out)
+                )
+            )
+
+        def through_middle(attention):
+            entering = self.found[Site(layer, "resid_pre")]
+            return (visit("resid_mid", entering + scale * attention) - entering) / scale
+
+        block.register_forward_pre_hook(lambda _, args: (visit("resid_pre", args[0]), *args[1:]))
+        on_output(block, lambda stream: visit("resid_post", stream))
+        if (matrix := part(block, OUTPUT_MATRIX)) is None:
+            return
+        heads = config.num_attention_heads
+        matrix.register_forward_pre_hook(
+            lambda _, args: visit("z", args[0], heads, args[0].shape[-1] // heads)
+        )
+        post_norms = part(block, MLP_END[0]) is not None
+        on_output(block.post_attention_layernorm if post_norms else matrix, through_middle)
+        on_output(part(block, *MLP_END), lambda out: visit("mlp_out", scale * out) / scale)
