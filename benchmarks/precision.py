@@ -1,0 +1,126 @@
+"""Measures what float16 does to GPT-2 Large on the scale ladder: `python -m benchmarks.precision`.
+
+The float16 near-tie in harness/resources/loading.py should stand above every change in a gap that
+this prints.
+"""
+
+import argparse
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from tabulate import tabulate
+from transformers.pytorch_utils import Conv1D
+
+from claims.experiments.domain import Domain
+from claims.experiments.inputs import Inputs
+from harness import SUITE_ROOT
+from harness.analysis.crossovers import decisive_crossover, earliest_crossover
+from harness.inference.model import Model
+from harness.inference.runner import Runner
+from harness.suite import Suite
+
+LEADERS = 10
+
+
+@dataclass(frozen=True)
+class Measured:
+    """Each prompt's logits, and each attractor's lead over the answer at the lens's checkpoints."""
+
+    logits: dict[str, np.ndarray]
+    margins: dict[str, np.ndarray]
+
+
+def measure(folder: Path, inputs: Inputs, device: str, dtype: str) -> Measured:
+    model = Model(folder, device=device, dtype=dtype, processed=False)
+    if dtype != "float32" and device == "cpu":
+        _lay_out_by_output(model)
+    runner = Runner(model, "batched" if dtype == "float32" else "reference", sampled=False)
+    most = inputs.example_counts.most
+    runs = {
+        f"{domain.name}, {fact.subject}, {examples} examples": domain.run(fact, examples=examples)
+        for domain, counts in (
+            (inputs.currencies, range(1, most + 1)),
+            (inputs.capitals, range(1, most + 1)),
+            (inputs.ladder_countries, (1, most)),
+        )
+        for fact in domain.candidates
+        for examples in counts
+        if len(domain.exemplars_for(fact)) >= examples
+    }
+    distinct = list(dict.fromkeys(runs.values()))
+    logits = dict(zip(distinct, runner.logits(distinct), strict=True))
+    margins = _margins(runner, inputs.currencies) | _margins(runner, inputs.capitals)
+    return Measured({run.prompt: logits[run] for run in distinct}, margins)
+
+
+def _lay_out_by_output(model: Model) -> None:
+    """The same numbers in another order in memory, which a CPU multiplies 20 times as fast."""
+    for module in model._bridge.original_model.modules():
+        if isinstance(module, Conv1D):
+            module.weight.data = module.weight.data.T.contiguous().T
+        elif isinstance(module, torch.nn.Linear):
+            module.weight.data = module.weight.data.contiguous()
+
+
+def _margins(runner: Runner, domain: Domain) -> dict[str, np.ndarray]:
+    facts = domain.candidates
+    tokens = [list(map(runner.model.first_token, fact.contenders.values())) for fact in facts]
+    lenses = [
+        runner.lens([domain.run(fact)], [own])[0] for fact, own in zip(facts, tokens, strict=True)
+    ]
+    return {
+        f"{domain.name}, {fact.subject}, {role}": lens[:, column] - lens[:, 0]
+        for fact, lens in zip(facts, lenses, strict=True)
+        for column, role in enumerate(fact.attractors, start=1)
+    }
+
+
+def compare(full: Measured, half: Measured) -> list[tuple[str, object]]:
+    leads, top_gaps, any_gaps, tops = [], [], [], []
+    for prompt, logits in full.logits.items():
+        change, leaders = half.logits[prompt] - logits, np.argsort(-logits)[:LEADERS]
+        leads.append(logits[leaders[0]] - logits[leaders[1]])
+        top_gaps.append(np.ptp(change[leaders]))
+        any_gaps.append(np.ptp(change))
+        if logits.argmax() != half.logits[prompt].argmax():
+            tops.append(f"{prompt} (led by {leads[-1]:.4f})")
+    moved = [
+        f"{name}: {crossover.__name__} {before} to {after}"
+        for name, margins in full.margins.items()
+        for crossover in (earliest_crossover, decisive_crossover)
+        if (before := crossover(margins.tolist()))
+        != (after := crossover(half.margins[name].tolist()))
+    ]
+    lens_gaps = [np.abs(half.margins[name] - own).max() for name, own in full.margins.items()]
+    return [
+        ("Prompts", len(full.logits)),
+        ("Top tokens that change", "\n".join(tops) or "none"),
+        ("Narrowest lead of a top token, in float32", f"{min(leads):.4f}"),
+        (f"Largest change in a gap among the top {LEADERS} tokens", f"{max(top_gaps):.4f}"),
+        ("Largest change in a gap between any two tokens", f"{max(any_gaps):.4f}"),
+        ("Lens trajectories", len(full.margins)),
+        ("Crossovers that change", "\n".join(moved) or "none"),
+        ("Largest change in a lens margin", f"{max(lens_gaps):.4f}"),
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--half", default="float16", choices=["float16", "bfloat16"])
+    parser.add_argument("--model", default="gpt2-large", help="its name in resources.toml")
+    options = parser.parse_args()
+
+    suite = Suite.load(SUITE_ROOT, Inputs)
+    assert isinstance(suite.inputs, Inputs)
+    folder = suite.resources.models[options.model].folder(options.model)
+    full, half = (
+        measure(folder, suite.inputs, options.device, dtype) for dtype in ("float32", options.half)
+    )
+    print(tabulate(compare(full, half), tablefmt="plain", disable_numparse=True))
+
+
+if __name__ == "__main__":
+    main()
