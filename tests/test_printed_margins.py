@@ -1,13 +1,13 @@
 """Paper 5's derived figures, from its printed per-item margins in place of a model's."""
 
 import inspect
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 
 from claims.experiments.grid import Arm, Grid
-from claims.paper5 import test_grid, test_semantic
-from harness.plugin.claim import Claim
+from claims.paper5 import test_grid, test_items, test_semantic
 from harness.verdicts.judge import judge
 
 DEMONYM = {
@@ -35,22 +35,26 @@ def printed_grid(sign):
     rows += [("semantic", name, 0, delta) for name, delta in SEMANTIC.items()]
     items = pd.DataFrame(rows, columns=["kind", "subject", "base", "edited"])
     items[["base", "edited"]] *= sign
-    items = items.assign(delta=items.edited - items.base, scale=0, kl=0.0)
-    return Grid(arms, pd.concat(items.assign(arm=arm.name) for arm in arms))
+    items = items.assign(delta=items.edited - items.base, domain="", scale=0, kl=0.0)
+    return Grid(arms, pd.concat(items.assign(arm=arm.name, features=arm.ids) for arm in arms))
 
 
 def figure(suite, test, name, sign):
-    claim = Claim(pool=None, needs=())
-    grids = {"primary": printed_grid(sign)}
+    measured, grid = {}, printed_grid(sign)
+    claim = SimpleNamespace(
+        check=measured.update,
+        explanations=lambda results: [(measured.update, next(iter(results.values())))],
+    )
     fixtures = {
         "claim": claim,
-        "grids": grids,
+        "grid": grid,
         "show_nulls": lambda arm: None,
-        "items": test_grid.items.__wrapped__(grids),
-        "modes": test_semantic.modes.__wrapped__(grids, suite.inputs),
+        "items": test_items.items.__wrapped__(grid),
+        "late": test_semantic.late.__wrapped__(grid, suite.inputs),
+        "early": test_semantic.early.__wrapped__(grid, suite.inputs),
     }
     test(*(fixtures[name] for name in inspect.signature(test).parameters))
-    result = judge(suite.expected.claims[test.pytestmark[0].args[0]], claim.measured)
+    result = judge(suite.expected.claims[test.pytestmark[0].args[0]], measured)
     (found,) = (figure for figure in result.figures if figure.name == name)
     return found
 
@@ -62,8 +66,8 @@ def figure(suite, test, name, sign):
         (test_grid.test_semantic_arm, "own_delta", -0.149),
         (test_semantic.test_late_override_suppressed, "mean", -0.385),
         (test_semantic.test_early_dominance_net_null, "mean", 0.008),
-        (test_grid.test_mean_without_negative_base, "mean_delta", -1.016),
-        (test_grid.test_denmark_sign_flip, "ablated", -1.345),
+        (test_items.test_mean_without_negative_base, "mean_delta", -1.016),
+        (test_items.test_denmark_sign_flip, "ablated", -1.345),
         (test_semantic.test_india_backfire, "delta", 0.962),
     ],
 )

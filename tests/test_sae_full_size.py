@@ -1,7 +1,8 @@
-"""All of paper 5, on a generated release of the real one's size and layout."""
+"""All of paper 5's SAE claims, on a generated release of the real one's size and layout."""
 
 import hashlib
 import shutil
+from collections import Counter
 
 import pytest
 
@@ -12,6 +13,26 @@ pytestmark = pytest.mark.xdist_group("gpt2 in this process")
 
 REPO = "jbloom/GPT2-Small-SAEs-Reformatted"
 WEIGHTS = "blocks.11.hook_resid_pre/sae_weights.safetensors"
+# Each of these repeats many passes of the model. test_sae_examples.py has the last two in full.
+FEWER_READINGS = {
+    'readings.positions = ["all", "all but BOS", "last"]': "",
+    '["last", "all but BOS", "all"]': '["last", "all but BOS"]',
+    'readings.point = ["resid_pre", "resid_post"]': "",
+}
+# Notes each call of a costly experiment in a file.
+SPY = """
+    from ..experiments import gate
+
+    def spy(experiment):
+        def noted(*args):
+            with open("calls.txt", "a") as file:
+                print(experiment.__name__, file=file)
+            return experiment(*args)
+
+        return noted
+
+    discovery.scan, gate.splice, ablate = map(spy, (discovery.scan, gate.splice, ablate))
+"""
 
 
 @pytest.fixture
@@ -22,13 +43,19 @@ def release(gpt2, suite, tmp_path):
 
 
 def test_from_a_folder_and_from_the_hub(copy, hub, release, gpt2_folder):
-    local = copy.run("--require-all", f"--sae-dir={release}", target="claims/paper5")
+    copy.write("claims/paper5/conftest.py", SPY, "a")
+    for old, new in FEWER_READINGS.items():
+        copy.edit("fixtures/sae.toml", old, new)
+    local = copy.run("--require-all", "-m", "sae", f"--sae-dir={release}", target="claims/paper5")
     hub.add_folder(REPO, release)
     # Once loaded the two are alike, so a claim on every layer and one on the grid's will do.
     options = ["--require-all", f"--model=gpt2={gpt2_folder}", "-k", "sae_width or 2075_306"]
     fetched = copy.run(*options, env=hub.env, target="claims/paper5")
 
-    assert len(local.claims) == 54
+    assert len(local.claims) == 50
+    # Once for each position setting, however many claims and readings there are.
+    calls = Counter((copy.root / "calls.txt").read_text().split())
+    assert calls == {"scan": 4 * 2, "splice": 6, "ablate": 2}
     assert {"error", "not_run"}.isdisjoint(local.verdicts.values()), local.output
     assert [fetched.figures(name) for name in fetched.claims] == [
         local.figures(name) for name in ("p5.setup.sae-width", "p5.geometry.cos-2075-306")
@@ -41,24 +68,23 @@ def test_from_a_folder_and_from_the_hub(copy, hub, release, gpt2_folder):
     assert (resource["source"], resource["revision"]) == (REPO, COMMIT)
     assert resource["sha256"][WEIGHTS] == hashlib.sha256(hub.repos[REPO][WEIGHTS]).hexdigest()
 
-    # Random features reconstruct nothing. That turns the run red, but the claims are measured.
-    failed = [check["name"] for check in local.record["checks"] if not check["ok"]]
-    assert sorted(failed) == sorted(f"the L{layer} SAE is healthy" for layer in range(6, 12))
+    # Random features reconstruct next to nothing. That is a warning, and the claims are measured.
+    checks = local.record["checks"]
+    warned = {check["name"] for check in checks if check["warning"]}
+    assert warned == {f"the L{layer} SAE is unusual" for layer in range(6, 12)}
+    assert all(check["ok"] for check in checks)
     assert local.status == 1
 
     flip = local.claims["p5.grid.denmark-sign-flip"]
     assert flip["verdict"] == "contradicted"
     assert [figure["direction_held"] for figure in flip["figures"]] == [True, True]
-    assert list(flip["alternatives"]) == ["ablated everywhere but at BOS"]
+    assert [reading["differs"] for reading in flip["readings"]] == [["ablated"]]
     for name in ("grid.languages-exact-zero", "grid.silent-on-languages", "setup.sae-width"):
         assert local.verdicts[f"p5.{name}"] == "reproduced"
     assert {"18106", "306", "7776"} <= set(
         local.figures("p5.discovery.l11-demonym-set")["features"]
     )
-    (row,) = (
-        row
-        for row in local.record["tables"]["gpt2 L11 demonym scan: features"]
-        if row["feature"] == 306
-    )
+    shown = local.claims["p5.discovery.l11-demonym-set"]["exhibits"]
+    row = {line["feature"]: line["306"] for line in shown["The printed and the admitted features"]}
     assert row["shortlist_rank"] <= 3
     assert (row["Denmark effect"] < 0, row["Brazil activation"]) == (True, 0)

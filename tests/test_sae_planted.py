@@ -1,10 +1,12 @@
 """Paper 5's experiments on the real GPT-2, with an SAE whose causal features are known."""
 
+from pathlib import Path
+
 import pytest
 
-from claims.experiments import discovery, grid, neutral, nulls
+from claims.experiments import discovery, grid, neutral, nulls, panel
 from claims.experiments.grid import Arm
-from harness.inference.sites import Site
+from harness.inference.sites import Positions, Site
 
 from .stand_in_saes import OWN_RELEASE, Planter, load, write_sae
 
@@ -44,35 +46,41 @@ def planted(releases):
     return load(releases["planted"], SITE.layer)
 
 
+def search(gpt2, inputs, dictionary, kind, named=()):
+    items = (tuple(of(inputs, kind)) for of in (panel.errors, panel.controls))
+    return discovery.Search(discovery.scan(gpt2, *items, dictionary, named, Positions.LAST), inputs)
+
+
 def test_discovery_finds_exactly_the_planted_features(gpt2, suite, planted):
-    readings = discovery.scan(gpt2, suite.inputs, planted, "demonym", ()).readings
-    search = readings["primary"]
-    assert search.admitted == [STRONG, THIN]
-    assert search.strictly_admitted == [STRONG]
-    assert search.always_admitted == {STRONG}
-    assert search.support[[STRONG, THIN, ONE_ITEM, INERT]].tolist() == [3, 2, 1, 0]
-    assert set(search.admit(search.active)) == {STRONG, THIN, ON_CONTROLS}
-    assert {name: set(other.admitted) - {STRONG, THIN} for name, other in readings.items()} == {
-        "primary": set(),
-        "shortlist by absolute difference": {ON_CONTROLS},
-        "the margin may move either way": {RAISES},
-        "ablated everywhere but at BOS": set(),
-    }
-    semantic = discovery.scan(gpt2, suite.inputs, planted, "semantic", ()).primary
+    found = search(gpt2, suite.inputs, planted, "demonym")
+
+    def under(name, **keys):
+        return discovery.Search(found.scan, suite.inputs.changed({name: keys}, Path()))
+
+    assert found.admitted == [STRONG, THIN]
+    assert found.strictly_admitted == [STRONG]
+    assert found.always_admitted == {STRONG}
+    assert found.support[[STRONG, THIN, ONE_ITEM, INERT]].tolist() == [3, 2, 1, 0]
+    assert set(found.admit(found.rescanned)) == {STRONG, THIN, ON_CONTROLS}
+    assert under("rescan-pool", most=1).rescanned == [STRONG]
+    assert {*under("shortlist-rule", difference="absolute").admitted} == {STRONG, THIN, ON_CONTROLS}
+    assert {*under("admission-rule", direction="either way").admitted} == {STRONG, THIN, RAISES}
+    semantic = search(gpt2, suite.inputs, planted, "semantic")
     assert (semantic.admitted, semantic.always_admitted) == ([SEMANTIC], {SEMANTIC})
 
 
 @pytest.mark.parametrize("kind", ["demonym", "semantic"])
 def test_discovery_finds_nothing_among_decoys(gpt2, suite, releases, kind):
-    decoys = load(releases["decoys"], SITE.layer)
-    search = discovery.scan(gpt2, suite.inputs, decoys, kind, named=(STRONG,)).primary
-    assert search.admitted == []
-    assert search.largest_effect(search.shortlist) > 0
+    found = search(gpt2, suite.inputs, load(releases["decoys"], SITE.layer), kind, named=(STRONG,))
+    assert (found.admitted, found.by_strength([STRONG])) == ([], [])
+    assert found.largest_effect(found.shortlist) > 0
 
 
 def test_ablation_flips_what_it_should_and_nothing_else(gpt2, suite, planted):
-    arm = Arm("strong", "demonym", (STRONG,))
-    result = grid.ablate(gpt2, suite.inputs, planted, (arm,)).readings["primary"]
+    arm, other_reading = (Arm("strong", "demonym", (feature,)) for feature in (STRONG, THIN))
+    prompts, scales = tuple(panel.everything(suite.inputs)), suite.inputs.ablation.scales
+    rows = grid.ablate(gpt2, prompts, planted, (arm, other_reading), scales, Positions.LAST)
+    result = grid.Grid((arm,), rows)
     items = result["strong"].items("demonym")
     assert set(items.index[(items.base > 0) & (items.edited < 0)]) == {name for _, name in NORDIC}
     assert set(items.index[items.delta != 0]) == {name for _, name in NORDIC}
@@ -84,7 +92,7 @@ def test_ablation_flips_what_it_should_and_nothing_else(gpt2, suite, planted):
 
 def test_a_feature_that_fires_on_neutral_text_trips_the_guard(gpt2, suite, planted):
     arms = (Arm("quiet", "demonym", (STRONG,)), Arm("loud", "demonym", (ON_NEUTRAL,)))
-    removed = neutral.side_effects(gpt2, suite.inputs, planted, arms).query("scale == 0")
+    removed = neutral.side_effects(gpt2, suite.inputs.neutral_text.passages, planted, arms, (0,))
     quiet, loud = removed.to_dict("records")
     guard = suite.expected.claims["p5.grid.neutral-perplexity-flat"].table.figures
     assert (quiet["shift"], quiet["firings"]) == (0, 0)
@@ -95,10 +103,14 @@ def test_a_feature_that_fires_on_neutral_text_trips_the_guard(gpt2, suite, plant
 
 def test_nulls_are_active_seeded_and_not_the_arm(gpt2, suite, planted):
     arm = Arm("strong", "demonym", (STRONG,))
-    pool = nulls.matched_pool(gpt2, suite.inputs, planted, (arm,))
+    errors, rule = tuple(panel.all_errors(suite.inputs)), suite.inputs.null_draws
+    pool = nulls.matched_pool(gpt2, errors, planted, (arm,), rule.min_prompts)
     assert pool == (THIN, SEMANTIC, INERT, ON_CONTROLS, RAISES)
-    assert nulls.draws(suite.inputs, pool, 2) == nulls.draws(suite.inputs, pool, 2)
-    means = nulls.matched(gpt2, suite.inputs, planted, pool, arm).means
+    assert nulls.draws(rule, pool, 2) == nulls.draws(rule, pool, 2)
+    own = tuple(panel.errors(suite.inputs, arm.kind))
+    found = nulls.matched(gpt2, own, planted, arm, nulls.draws(rule, pool, 1))
+    means = found.means
+    assert found.real < means.delta.min()
     signs = means.groupby("features").delta.mean().round(2).map(lambda d: (d > 0) - (d < 0))
     assert [signs[[(feature,)]].item() for feature in pool] == [-1, 0, 0, -1, 1]
 

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-CHANCE_DRAWS = 10_000
+CHANCE_DRAWS, CHANCE_SEED = 10_000, 0
 
 
 @dataclass(frozen=True)
@@ -21,21 +20,27 @@ class Alignment:
     def mean(self) -> float:
         return float(np.mean([abs(cosines[feature]) for feature, cosines in self.features]))
 
-    def chance(self, seed: int) -> np.ndarray:
+    @property
+    def chance(self) -> np.ndarray:
         """The same mean, many times over, for as many rows drawn at random from the same layers."""
-        random = np.random.default_rng(seed)
+        random = np.random.default_rng(CHANCE_SEED)
         drawn = [random.choice(cosines, CHANCE_DRAWS) for _, cosines in self.features]
         return np.asarray(np.abs(drawn).mean(axis=0))
 
-    def percentile(self, seed: int) -> float:
-        return float((self.chance(seed) < self.mean).mean())
+    @property
+    def chance_level(self) -> float:
+        """The highest mean that chance commonly gives: its 97.5th percentile."""
+        return float(np.quantile(self.chance, 0.975))
 
-    def beside_chance(self, seed: int) -> pd.DataFrame:
-        chance = self.chance(seed)
-        row = {
+    @property
+    def percentile(self) -> float:
+        return float((self.chance < self.mean).mean())
+
+    @property
+    def beside_chance(self) -> dict[str, float]:
+        return {
             "these features": self.mean,
-            "all decoder rows": np.mean([np.abs(cosines).mean() for _, cosines in self.features]),
-            "random sets, 2.5th percentile": np.quantile(chance, 0.025),
-            "random sets, 97.5th percentile": np.quantile(chance, 0.975),
+            "random sets, mean": float(self.chance.mean()),
+            "random sets, 2.5th percentile": float(np.quantile(self.chance, 0.025)),
+            "random sets, 97.5th percentile": self.chance_level,
         }
-        return pd.DataFrame([row])

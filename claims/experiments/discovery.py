@@ -1,11 +1,12 @@
 """Experiment 5.1: which single features carry a class of error?
 
-Every feature that is active on an error prompt is ablated on each of the class's items. The
-shortlist, leave-one-out and the rescan are then choices of rows and columns in that one table.
+Every feature that could be shortlisted is ablated once on each of the class's items. The shortlist,
+leave-one-out and the rescan, under any reading, are then choices of rows and columns in that table.
 """
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -23,26 +24,48 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Search:
-    """A scan under one reading. Its frames have a row for each feature and a column for each item.
+class Scan:
+    """A row for each feature and a column for each item.
 
-    `effects` is the change in margin when the feature alone is removed.
+    Activations are at the last position. An effect is the change in margin without the feature.
     """
 
-    inputs: Inputs
     activations: pd.DataFrame
-    control_means: pd.Series[float]
+    on_controls: pd.DataFrame
     effects: pd.DataFrame
-    absolute_difference: bool = False
-    either_way: bool = False
+
+
+def scan(
+    runner: Runner,
+    errors: tuple[panel.Item, ...],
+    controls: tuple[panel.Item, ...],
+    dictionary: Sae,
+    named: tuple[int, ...],
+    positions: Positions,
+) -> Scan:
+    """`named` features are measured even if they are silent, which shortlists none of them."""
+    found = panel.activations(runner, dictionary, errors + controls)
+    features = sorted({*found.index[(found > 0).any(axis=1)], *named})
+    found = found.loc[features].rename_axis("feature")
+    on_errors, on_controls = found.iloc[:, : len(errors)], found.iloc[:, len(errors) :]
+    edits = [ScaleFeatures(dictionary, (feature,), 0, positions) for feature in features]
+    changes = panel.margin_changes(runner, edits, errors)
+    return Scan(on_errors, on_controls, pd.DataFrame(changes, found.index, on_errors.columns))
+
+
+@dataclass(frozen=True)
+class Search:
+    """A scan, under the rules in `inputs`."""
+
+    scan: Scan
+    inputs: Inputs
 
     @property
     def ranking(self) -> list[int]:
-        """The features that are more active on errors than on controls, by how much."""
-        difference = self.activations.mean(axis=1) - self.control_means
-        if self.absolute_difference:
-            difference = difference.abs()
-        return difference[difference > 0].sort_values(ascending=False, kind="stable").index.tolist()
+        """The features whose activity on errors differs from that on controls, by how much."""
+        difference = self.scan.activations.mean(axis=1) - self.scan.on_controls.mean(axis=1)
+        absolute = self.inputs.shortlist_rule.difference == "absolute"
+        return _ranked(difference.abs() if absolute else difference)
 
     @property
     def shortlist(self) -> list[int]:
@@ -50,20 +73,34 @@ class Search:
 
     @property
     def active(self) -> list[int]:
-        """The rescan's candidates."""
-        return self.activations.index[(self.activations > 0).any(axis=1)].tolist()
+        """The features that are active on an error, the most active first."""
+        return _ranked(self.scan.activations.mean(axis=1))
+
+    @property
+    def rescanned(self) -> list[int]:
+        return self.active[: self.inputs.rescan_pool.most]
+
+    @property
+    def strengths(self) -> pd.DataFrame:
+        """The effects, signed so that a larger one counts for more in admission."""
+        either_way = self.inputs.admission_rule.direction == "either way"
+        return self.scan.effects.abs() if either_way else -self.scan.effects
 
     @property
     def support(self) -> pd.Series[int]:
         """On how many items each feature has a large enough effect."""
-        return (self._strengths >= self.inputs.causal_scan.min_effect).sum(axis=1)
+        return (self.strengths >= self.inputs.causal_scan.min_effect).sum(axis=1)
 
-    def admit(self, candidates: list[int], min_items: int | None = None) -> list[int]:
+    def by_strength(self, features: Sequence[int]) -> list[int]:
+        """Those that have an effect, the largest mean effect first."""
+        moving = self.strengths.loc[list(features)].loc[lambda rows: rows.any(axis=1)]
+        return moving.mean(axis=1).sort_values(ascending=False, kind="stable").index.tolist()
+
+    def admit(self, candidates: Sequence[int], min_items: int | None = None) -> list[int]:
         """Those with enough support, strongest first."""
-        supported = self.support.loc[candidates] >= (min_items or self.inputs.causal_scan.min_items)
-        strengths = self._strengths.loc[candidates][supported].mean(axis=1)
-        strongest = strengths.sort_values(ascending=False, kind="stable").index.tolist()
-        return strongest[: self.inputs.admission_rule.most_kept]
+        support, needed = self.support, min_items or self.inputs.causal_scan.min_items
+        supported = [feature for feature in candidates if support[feature] >= needed]
+        return self.by_strength(supported)[: self.inputs.admission_rule.most_kept]
 
     @property
     def admitted(self) -> list[int]:
@@ -77,77 +114,34 @@ class Search:
     def always_admitted(self) -> set[int]:
         """Those that are still found, shortlist and all, whichever item is held out."""
         return set(self.admitted).intersection(
-            *(self._without(subject).admitted for subject in self.effects.columns)
+            *(self._without(subject).admitted for subject in self.scan.effects.columns)
         )
 
-    def largest_effects(self, candidates: list[int]) -> pd.Series[float]:
-        """For each candidate, the size of its largest effect on any item."""
-        return self.effects.loc[candidates].abs().max(axis=1)
-
     def largest_effect(self, candidates: list[int]) -> float | None:
-        return max(self.largest_effects(candidates), default=None)
+        """The size of the largest change that any of them makes to any item."""
+        return max(self.scan.effects.loc[candidates].abs().max(axis=1), default=None)
 
     def details(self, features: list[int]) -> pd.DataFrame:
         """A row for each feature: its place in the ranking, its activations and its effects."""
-        ranks = {feature: rank for rank, feature in enumerate(self.ranking, start=1)}
-        summary = pd.DataFrame(
-            {"shortlist_rank": ranks, "support": self.support, "on_controls": self.control_means}
-        )
+        summary = {
+            "shortlist_rank": {feature: rank for rank, feature in enumerate(self.ranking, start=1)},
+            "support": self.support,
+            "on_controls": self.scan.on_controls.mean(axis=1),
+        }
         parts = [
-            summary,
-            self.activations.add_suffix(" activation"),
-            self.effects.add_suffix(" effect"),
+            pd.DataFrame(summary),
+            self.scan.activations.add_suffix(" activation"),
+            self.scan.effects.add_suffix(" effect"),
         ]
         return pd.concat(parts, axis=1).loc[features].rename_axis("feature")
 
-    @property
-    def _strengths(self) -> pd.DataFrame:
-        return self.effects.abs() if self.either_way else -self.effects
-
     def _without(self, subject: str) -> Search:
-        return replace(
-            self,
-            activations=self.activations.drop(columns=subject),
-            effects=self.effects.drop(columns=subject),
+        activations, effects = (
+            table.drop(columns=subject) for table in (self.scan.activations, self.scan.effects)
         )
+        return replace(self, scan=replace(self.scan, activations=activations, effects=effects))
 
 
-@dataclass(frozen=True)
-class Scan:
-    """`features` is for the record: all that were scanned, under the primary reading."""
-
-    readings: dict[str, Search]
-    features: pd.DataFrame
-
-    @property
-    def primary(self) -> Search:
-        return self.readings["primary"]
-
-
-def scan(
-    runner: Runner, inputs: Inputs, dictionary: Sae, kind: str, named: tuple[int, ...]
-) -> Scan:
-    """`named` features are measured for the record even if they are silent. That admits none."""
-    items = panel.errors(inputs, kind)
-    on_errors = panel.activations(runner, dictionary, items)
-    on_controls = panel.activations(runner, dictionary, panel.controls(inputs, kind)).mean(axis=1)
-    scanned = sorted({*on_errors.index[(on_errors > 0).any(axis=1)], *named})
-    # Features that only the controls use can reach a shortlist by absolute difference.
-    known = sorted({*scanned, *on_controls.index[on_controls > 0]})
-
-    def effects(positions: Positions) -> pd.DataFrame:
-        table = pd.DataFrame(0.0, index=known, columns=on_errors.columns)
-        edits = [ScaleFeatures(dictionary, (feature,), 0, positions) for feature in scanned]
-        if edits:
-            table.loc[scanned] = panel.margin_changes(runner, edits, items)
-        return table
-
-    last, everywhere = effects(Positions.LAST), effects(Positions.AFTER_BOS)
-    primary = Search(inputs, on_errors.loc[known], on_controls.loc[known], last)
-    readings = {
-        "primary": primary,
-        "shortlist by absolute difference": replace(primary, absolute_difference=True),
-        "the margin may move either way": replace(primary, either_way=True),
-        panel.EVERYWHERE: replace(primary, effects=everywhere),
-    }
-    return Scan(readings, primary.details(scanned))
+def _ranked(scores: pd.Series[float]) -> list[int]:
+    """The features with a score above zero, from the highest down."""
+    return scores[scores > 0].sort_values(ascending=False, kind="stable").index.tolist()

@@ -12,27 +12,35 @@ from harness.inference.runner import Runner
 from harness.inference.sites import Positions
 
 from . import panel
-from .inputs import Inputs
 
 if TYPE_CHECKING:
     from harness.resources.sae import Sae
 
 
-def splice(runner: Runner, inputs: Inputs, dictionary: Sae) -> pd.DataFrame:
-    trials = [
-        ({"positions": positions.name}, item, Splice(dictionary, positions))
-        for positions in (Positions.ALL, Positions.AFTER_BOS, Positions.LAST)
-        for item in panel.everything(inputs)
-    ]
-    return panel.measure(runner, trials)
+def splice(
+    runner: Runner, items: tuple[panel.Item, ...], dictionary: Sae, positions: Positions
+) -> pd.DataFrame:
+    labels, edit = {"positions": positions.name}, Splice(dictionary, positions)
+    return panel.measure(runner, [(labels, item, edit) for item in items])
 
 
 @dataclass(frozen=True)
 class Gate:
-    """One layer's splice, under one reading. `errors` has a column `kept`."""
+    """One layer's splice. `winner` says whether the margin's sign or the top token must be kept."""
 
-    errors: pd.DataFrame
-    controls: pd.DataFrame
+    rows: pd.DataFrame
+    winner: str
+
+    @property
+    def errors(self) -> pd.DataFrame:
+        """With a column `kept`."""
+        rows = self.rows[self.rows["kind"] != "control"]
+        same_sign = (rows["base"] > 0) == (rows["edited"] > 0)
+        return rows.assign(kept=rows["same_top"] if self.winner == "top token" else same_sign)
+
+    @property
+    def controls(self) -> pd.DataFrame:
+        return self.rows[self.rows["kind"] == "control"]
 
     @property
     def retention(self) -> float:
@@ -46,20 +54,3 @@ class Gate:
     def flipped_margins(self) -> list[float]:
         """The sizes of the base margins of the items whose winner changed."""
         return self.errors["base"][~self.errors["kept"]].abs().tolist()
-
-
-def readings(spliced: pd.DataFrame) -> dict[str, Gate]:
-    def gate(positions: Positions, *, by_top_token: bool = False) -> Gate:
-        rows = spliced[spliced["positions"] == positions.name]
-        errors = rows[rows["kind"] != "control"]
-        kept = (
-            errors["same_top"] if by_top_token else (errors["base"] > 0) == (errors["edited"] > 0)
-        )
-        return Gate(errors.assign(kept=kept), rows[rows["kind"] == "control"])
-
-    return {
-        "primary": gate(Positions.ALL),
-        "the winner is the top token": gate(Positions.ALL, by_top_token=True),
-        "spliced everywhere but at BOS": gate(Positions.AFTER_BOS),
-        "spliced at the last position": gate(Positions.LAST),
-    }

@@ -13,7 +13,6 @@ from harness.inference.runner import Runner
 from harness.inference.sites import Positions
 
 from . import panel
-from .inputs import Inputs
 
 if TYPE_CHECKING:
     from harness.resources.sae import Sae
@@ -26,6 +25,10 @@ class Arm:
     name: str
     kind: str
     features: tuple[int, ...]
+
+    @property
+    def ids(self) -> str:
+        return ", ".join(map(str, self.features))
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,7 @@ class ArmResult:
 
 @dataclass(frozen=True)
 class Grid:
-    """All arms, under one reading of where features are ablated."""
+    """`rows` has the arms' rows, and may have those of other arms, which are left out."""
 
     arms: tuple[Arm, ...]
     rows: pd.DataFrame
@@ -73,44 +76,39 @@ class Grid:
     def __getitem__(self, name: str) -> ArmResult:
         for arm in self.arms:
             if arm.name == name:
-                return ArmResult(arm, self.rows[self.rows["arm"] == name])
+                return ArmResult(arm, rows_of(self.rows, arm))
         raise NotApplicable(f"This release offers no feature for the {name} arm.")
 
     def control_accuracy(self) -> float:
         """The lowest of any arm and scale."""
-        controls = self.rows[self.rows["kind"] == "control"]
+        controls = rows_of(self.rows[self.rows["kind"] == "control"], *self.arms)
         return float(controls.groupby(["arm", "scale"])["correct"].mean().min())
 
 
-@dataclass(frozen=True)
-class Ablations:
-    arms: tuple[Arm, ...]
-    rows: pd.DataFrame
-
-    @property
-    def readings(self) -> dict[str, Grid]:
-        return {
-            reading: Grid(self.arms, self.rows[self.rows["positions"] == positions.name])
-            for reading, positions in POSITIONS.items()
-        }
+def rows_of(table: pd.DataFrame, *arms: Arm) -> pd.DataFrame:
+    """The readings of one arm share its name, so its features are compared too."""
+    labels = pd.MultiIndex.from_frame(table[["arm", "features"]])
+    return table[labels.isin([(arm.name, arm.ids) for arm in arms])]
 
 
-POSITIONS = {"primary": Positions.LAST, panel.EVERYWHERE: Positions.AFTER_BOS}
-
-
-def ablate(runner: Runner, inputs: Inputs, dictionary: Sae, arms: tuple[Arm, ...]) -> Ablations:
+def ablate(
+    runner: Runner,
+    items: tuple[panel.Item, ...],
+    dictionary: Sae,
+    arms: tuple[Arm, ...],
+    scales: tuple[float, ...],
+    positions: Positions,
+) -> pd.DataFrame:
     """Besides `panel.measure`'s columns, `activation` is the highest of the arm's features."""
-    items = panel.everything(inputs)
+    activations = panel.activations(runner, dictionary, items, positions)
     trials: list[panel.Trial] = []
-    for positions in POSITIONS.values():
-        activations = panel.activations(runner, dictionary, items, positions)
-        for arm in arms:
-            highest = activations.reindex(list(arm.features)).max()
-            for scale in inputs.ablation.scales:
-                edit = ScaleFeatures(dictionary, arm.features, scale, positions)
-                labels = {"positions": positions.name, "arm": arm.name, "scale": scale}
-                trials += [
-                    (labels | {"activation": activation}, item, edit)
-                    for item, activation in zip(items, highest, strict=True)
-                ]
-    return Ablations(arms, panel.measure(runner, trials))
+    for arm in arms:
+        highest = activations.reindex(list(arm.features)).max()
+        labels = {"positions": positions.name, "arm": arm.name, "features": arm.ids}
+        for scale in scales:
+            edit = ScaleFeatures(dictionary, arm.features, scale, positions)
+            trials += [
+                (labels | {"scale": scale, "activation": activation}, item, edit)
+                for item, activation in zip(items, highest, strict=True)
+            ]
+    return panel.measure(runner, trials)

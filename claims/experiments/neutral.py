@@ -13,7 +13,6 @@ from harness.inference.runner import Runner
 from harness.inference.sites import Positions
 
 from .grid import Arm
-from .inputs import Inputs
 
 if TYPE_CHECKING:
     from harness.resources.sae import Sae
@@ -23,21 +22,25 @@ POSITIONS = Positions.AFTER_BOS
 
 
 def side_effects(
-    runner: Runner, inputs: Inputs, dictionary: Sae, arms: tuple[Arm, ...]
+    runner: Runner,
+    passages: tuple[str, ...],
+    dictionary: Sae,
+    arms: tuple[Arm, ...],
+    scales: tuple[float, ...],
 ) -> pd.DataFrame:
     """For each arm and scale, the perplexity, its relative `shift`, and how often the arm fires."""
-    passages = inputs.neutral_text.passages
     plain = [Run(passage) for passage in passages]
     streams = runner.streams(plain, dictionary.site, POSITIONS)
     active = dictionary.activations(np.concatenate(streams)) > 0
 
-    cells = [(arm, scale) for arm in arms for scale in inputs.ablation.scales]
+    cells = [(arm, scale) for arm in arms for scale in scales]
     edits = [ScaleFeatures(dictionary, arm.features, scale, POSITIONS) for arm, scale in cells]
     losses = runner.losses(plain + [Run(text, (edit,)) for edit in edits for text in passages])
     base, *perplexities = np.exp(np.concatenate(losses).reshape(1 + len(cells), -1).mean(axis=1))
     return pd.DataFrame(
         {
             "arm": arm.name,
+            "features": arm.ids,
             "scale": scale,
             "perplexity": perplexity,
             "shift": perplexity / base - 1,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -10,74 +11,90 @@ import pandas as pd
 
 from harness.inference.interventions import ScaleFeatures
 from harness.inference.runner import Runner
+from harness.inference.sites import Positions
 
 from . import panel
 from .grid import Arm
-from .inputs import Inputs
+from .sae_inputs import NullDraws
 
 if TYPE_CHECKING:
     from harness.resources.sae import Sae
 
+FeatureSets = tuple[tuple[int, ...], ...]
+
 
 def matched_pool(
-    runner: Runner, inputs: Inputs, dictionary: Sae, arms: tuple[Arm, ...]
+    runner: Runner,
+    items: tuple[panel.Item, ...],
+    dictionary: Sae,
+    arms: tuple[Arm, ...],
+    min_prompts: int,
 ) -> tuple[int, ...]:
-    """The features that are active on several error prompts, but for those of `arms`."""
-    prompts = (panel.activations(runner, dictionary, panel.all_errors(inputs)) > 0).sum(axis=1)
-    active = set(prompts.index[prompts >= inputs.null_draws.min_prompts])
+    """The features that are active on several of the prompts, but for those of `arms`."""
+    prompts = (panel.activations(runner, dictionary, items) > 0).sum(axis=1)
+    active = set(prompts.index[prompts >= min_prompts])
     return tuple(sorted(active.difference(*(arm.features for arm in arms))))
 
 
-def draws(inputs: Inputs, pool: tuple[int, ...], size: int) -> list[tuple[int, ...]]:
+def draws(rule: NullDraws, pool: Sequence[int], size: int) -> FeatureSets:
     """Sets of `size` features, or of the whole pool if it is smaller."""
-    random = np.random.default_rng(inputs.null_draws.seed)
-    return [
-        tuple(random.choice(pool, min(size, len(pool)), replace=False).tolist())
-        for _ in range(inputs.null_draws.draws)
-    ]
-
-
-def _ablate_each(
-    runner: Runner, dictionary: Sae, sets: list[tuple[int, ...]], items: list[panel.Item]
-) -> pd.DataFrame:
-    trials = [
-        ({"draw": draw}, item, ScaleFeatures(dictionary, features))
-        for draw, features in enumerate(sets)
-        for item in items
-    ]
-    return panel.measure(runner, trials)
+    random, features = np.random.default_rng(rule.seed), np.asarray(pool)
+    return tuple(
+        tuple(random.choice(features, min(size, len(pool)), replace=False).tolist())
+        for _ in range(rule.draws)
+    )
 
 
 @dataclass(frozen=True)
 class NullDistribution:
-    """For each draw, its features and its mean change on the arm's own class."""
+    """An arm's mean change on its own class, and each draw's, at the last position."""
 
+    real: float
     means: pd.DataFrame
 
-    def beside(self, real_delta: float) -> pd.DataFrame:
+    @property
+    def summary(self) -> pd.DataFrame:
         deltas = self.means["delta"]
         row = {
-            "arm's mean change": real_delta,
+            "arm's mean change": self.real,
             "draws": len(deltas),
             "their median": deltas.median(),
             "2.5th percentile": deltas.quantile(0.025),
             "97.5th percentile": deltas.quantile(0.975),
-            "draws as low as the arm": (deltas <= real_delta).sum(),
+            "draws as low as the arm": (deltas <= self.real).sum(),
         }
         return pd.DataFrame([row])
 
 
 def matched(
-    runner: Runner, inputs: Inputs, dictionary: Sae, pool: tuple[int, ...], arm: Arm
+    runner: Runner, items: tuple[panel.Item, ...], dictionary: Sae, arm: Arm, sets: FeatureSets
 ) -> NullDistribution:
-    sets = draws(inputs, pool, len(arm.features))
-    rows = _ablate_each(runner, dictionary, sets, panel.errors(inputs, arm.kind))
-    return NullDistribution(rows.groupby("draw")[["delta"]].mean().assign(features=pd.Series(sets)))
+    edits = [ScaleFeatures(dictionary, features) for features in (arm.features, *sets)]
+    real, *drawn = panel.margin_changes(runner, edits, items).mean(axis=1).tolist()
+    return NullDistribution(real, pd.DataFrame({"features": pd.Series(sets), "delta": drawn}))
 
 
-def uniform(runner: Runner, inputs: Inputs, dictionary: Sae) -> pd.DataFrame:
-    """For each draw from the whole dictionary, the share of error prompts that it leaves alone."""
-    sets = draws(inputs, tuple(range(dictionary.n_features)), len(inputs.feature_ids.demonym))
-    rows = _ablate_each(runner, dictionary, sets, panel.all_errors(inputs))
-    untouched = rows.assign(untouched=(rows["delta"] == 0) & (rows["kl"] == 0))
-    return untouched.groupby("draw")[["untouched"]].mean().assign(features=pd.Series(sets))
+@dataclass(frozen=True)
+class Uniform:
+    """Draws from the whole dictionary.
+
+    `drawn` has the share of prompts that each leaves alone. `silent_chance` needs no draw: it is
+    the chance that as many features are all silent on a prompt.
+    """
+
+    drawn: pd.DataFrame
+    silent_chance: float
+
+
+def uniform(
+    runner: Runner,
+    items: tuple[panel.Item, ...],
+    dictionary: Sae,
+    sets: FeatureSets,
+    positions: Positions,
+) -> Uniform:
+    edits = [ScaleFeatures(dictionary, features, 0, positions) for features in sets]
+    untouched = (panel.margin_changes(runner, edits, items) == 0).mean(axis=1)
+    silent = (panel.activations(runner, dictionary, items, positions) <= 0).mean()
+    drawn = pd.DataFrame({"features": pd.Series(sets), "untouched": untouched})
+    return Uniform(drawn, float((silent ** len(sets[0])).mean()))

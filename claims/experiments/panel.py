@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 # Each class of error, and the attractor that its margin is taken against.
 ATTRACTORS = {"demonym": "demonym", "semantic": "rival"}
-EVERYWHERE = "ablated everywhere but at BOS"
 
 
 @dataclass(frozen=True)
@@ -124,6 +123,18 @@ def measure(runner: Runner, trials: Sequence[Trial]) -> pd.DataFrame:
             }
         )
     return pd.DataFrame(rows)
+
+
+def without_guessed_controls(rows: pd.DataFrame, inputs: Inputs) -> pd.DataFrame:
+    """`measure`'s rows, but for the language controls that no paper names."""
+    guessed = [fact.subject for fact in inputs.language_controls_guessed.items]
+    language_control = (rows["kind"] == "control") & (rows["domain"] == inputs.languages.name)
+    return rows[~(language_control & rows["subject"].isin(guessed))]
+
+
+def corrected(rows: pd.DataFrame, by: str) -> pd.Series[bool]:
+    """For `measure`'s rows: is the answer the top token, or at least ahead of the attractor?"""
+    return rows["correct"] if by == "top token" else rows["edited"] < 0
 
 
 def _tokens(runner: Runner, item: Item) -> list[int]:

@@ -1,10 +1,11 @@
 """The shapes of the inputs in fixtures/sae.toml."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, TypeAdapter, model_validator
 
 from harness.datafiles import Count, Number, Share, Text, distinct
+from harness.inference.sites import Positions
 from harness.verdicts.inputs import Input, InputSet
 
 
@@ -15,6 +16,8 @@ def _from_one_to_zero(scales: tuple[float, ...]) -> tuple[float, ...]:
 
 
 Ids = Annotated[tuple[Count, ...], Field(min_length=1), AfterValidator(distinct)]
+Where = Literal["last", "all but BOS", "all"]
+POSITIONS = {"last": Positions.LAST, "all but BOS": Positions.AFTER_BOS, "all": Positions.ALL}
 
 
 class Layers(Input):
@@ -40,6 +43,10 @@ class Ablation(Input):
     scales: Annotated[tuple[Share, ...], Field(min_length=2), AfterValidator(_from_one_to_zero)]
 
 
+class AblatedPositions(Input):
+    positions: Where = "last"
+
+
 class FailureModes(Input):
     late_override: tuple[Text, ...] = Field(min_length=1)
     early_dominance: tuple[Text, ...] = Field(min_length=1)
@@ -49,6 +56,11 @@ class GateFloor(Input):
     retention: Share
 
 
+class GateReading(Input):
+    positions: Where = "all"
+    winner: Literal["margin", "top token"] = "margin"
+
+
 class CausalScan(Input):
     min_effect: Number = Field(gt=0)
     min_items: Count = Field(ge=1)
@@ -56,10 +68,20 @@ class CausalScan(Input):
 
 class ShortlistRule(Input):
     length: Count = Field(ge=1)
+    difference: Literal["signed", "absolute"] = "signed"
 
 
 class AdmissionRule(Input):
     most_kept: Count = Field(ge=1)
+    direction: Literal["down", "either way"] = "down"
+
+
+class RescanPool(Input):
+    most: Count = Field(default=24_576, ge=1)
+
+
+class RescanEffect(Input):
+    over_items: Literal["max", "mean"] = "max"
 
 
 class StricterCriterion(Input):
@@ -68,7 +90,25 @@ class StricterCriterion(Input):
 
 class RobustSubset(Input):
     features: Ids
-    alternative: Ids
+    alternative: Ids | None = None
+
+    @property
+    def choices(self) -> list[tuple[int, ...]]:
+        """Every subset that is listed, in one order whichever of them is in use."""
+        listed = [self.features, self.alternative, *self.readings.get("features", ())]
+        return sorted({TypeAdapter(Ids).validate_python(ids) for ids in listed if ids})
+
+
+class CorrectedReading(Input):
+    by: Literal["top token", "margin"] = "top token"
+
+
+class CosineFeatures(Input):
+    layers: Literal["both", "grid"] = "both"
+
+
+class BankSite(Input):
+    point: Literal["resid_pre", "resid_post"] = "resid_pre"
 
 
 class NullDraws(Input):
@@ -85,16 +125,28 @@ class SaeInputs(InputSet):
     sae_layers: Layers
     feature_ids: FeatureIds
     ablation: Ablation
+    ablated_positions: AblatedPositions = AblatedPositions(
+        source="assumed", about="Features are scaled at the last position."
+    )
     gate_floor: GateFloor
-    gate_reading: Input
+    gate_reading: GateReading
     causal_scan: CausalScan
     shortlist_rule: ShortlistRule
     admission_rule: AdmissionRule
-    rescan_pool: Input
+    rescan_pool: RescanPool
+    rescan_count: Input = Input(
+        source="assumed", about="The rescan's candidates are all the features that are active."
+    )
+    rescan_effect: RescanEffect = RescanEffect(
+        source="assumed", about="A candidate's effect is its largest on any one item."
+    )
     stricter_criterion: StricterCriterion
     robust_subset: RobustSubset
     null_draws: NullDraws
     kl_rule: Input
-    corrected_reading: Input
-    cosine_features: Input
+    corrected_reading: CorrectedReading
+    cosine_features: CosineFeatures
+    l11_site: BankSite = BankSite(
+        source="assumed", about="The layer-11 vectors are taken where the SAE reads."
+    )
     neutral_text: NeutralText

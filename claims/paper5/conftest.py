@@ -1,4 +1,7 @@
-"""The SAEs and paper 5's experiments. A layer is fetched only when a claim reaches it."""
+"""The SAEs and paper 5's experiments. A layer is fetched only when a claim reaches it.
+
+An experiment is handed only what it uses, so that it runs once for all the readings that share it.
+"""
 
 from __future__ import annotations
 
@@ -10,17 +13,22 @@ import pytest
 
 from harness.analysis.health import examine
 from harness.errors import NotApplicable
+from harness.inference.sites import Positions
 from harness.plugin.claim import Claim, ResourceHandle, Saes
 
-from ..experiments import discovery, grid, neutral, nulls
-from ..experiments.grid import Arm
+from ..experiments import discovery, neutral, nulls, panel
+from ..experiments.grid import Arm, Grid, ablate, rows_of
 from ..experiments.inputs import Inputs
+from ..experiments.sae_inputs import POSITIONS
+from ..paper2.conftest import every_dose, scaled_heads, steered, trained
 
 if TYPE_CHECKING:
     from harness.resources.sae import Sae
 
+__all__ = ["every_dose", "scaled_heads", "steered", "trained"]  # paper 2's, for the thesis
+
 Examined = Callable[[int], "Sae"]
-Scanner = Callable[[int, str], discovery.Scan]
+Searcher = Callable[[int, str], discovery.Search]
 
 
 @pytest.fixture
@@ -35,25 +43,41 @@ def examined(claim: Claim, sae: Saes, gpt2: ResourceHandle, inputs: Inputs) -> E
     def at(layer: int) -> Sae:
         dictionary = sae.at(layer)
         health = gpt2.run(f"L{layer} health", examine, dictionary, inputs.neutral_text.passages)
-        claim.self_check(f"the L{layer} SAE is healthy", health.ok, health.detail)
+        if health.warning:
+            claim.warn(f"the L{layer} SAE is unusual", health.detail)
+        else:
+            claim.self_check(f"the L{layer} SAE is healthy", health.ok, health.detail)
         return dictionary
 
     return at
 
 
 @pytest.fixture
-def scan(sae: Saes, examined: Examined, gpt2: ResourceHandle, inputs: Inputs) -> Scanner:
-    ids, layers = inputs.feature_ids, inputs.sae_layers
-    printed = {
-        layers.anchor: ids.anchor_demonym,
-        layers.grid: ids.demonym + ids.semantic + ids.null,
-    }
+def positions(inputs: Inputs) -> Positions:
+    return POSITIONS[inputs.ablated_positions.positions]
 
-    def run(layer: int, kind: str) -> discovery.Scan:
-        named = () if sae.replicating else printed[layer]
-        return gpt2.run(
-            f"L{layer} {kind} scan", discovery.scan, inputs, examined(layer), kind, named
+
+@pytest.fixture
+def search(
+    sae: Saes, examined: Examined, positions: Positions, gpt2: ResourceHandle, inputs: Inputs
+) -> Searcher:
+    def run(layer: int, kind: str) -> discovery.Search:
+        ids, layers = inputs.feature_ids, inputs.sae_layers
+        printed = {
+            (layers.anchor, "demonym"): ids.anchor_demonym,
+            (layers.grid, "demonym"): ids.demonym + ids.null,
+            (layers.grid, "semantic"): ids.semantic + ids.null,
+        }
+        scan = gpt2.run(
+            f"L{layer} {kind} scan",
+            discovery.scan,
+            tuple(panel.errors(inputs, kind)),
+            tuple(panel.controls(inputs, kind)),
+            examined(layer),
+            () if sae.replicating else printed.get((layer, kind), ()),
+            positions,
         )
+        return discovery.Search(scan, inputs)
 
     return run
 
@@ -64,18 +88,15 @@ def grid_sae(examined: Examined, inputs: Inputs) -> Sae:
 
 
 @pytest.fixture
-def real_arms(sae: Saes, scan: Scanner, inputs: Inputs) -> tuple[Arm, ...]:
+def real_arms(sae: Saes, search: Searcher, inputs: Inputs) -> tuple[Arm, ...]:
     """The paper's features or, on another release, those that discovery finds."""
     if not sae.replicating:
         return (
             Arm("demonym", "demonym", inputs.feature_ids.demonym),
-            Arm("robust", "demonym", inputs.robust_subset.features),
-            Arm("strongest", "demonym", inputs.robust_subset.alternative),
+            *(Arm("robust", "demonym", features) for features in inputs.robust_subset.choices),
             Arm("semantic", "semantic", inputs.feature_ids.semantic),
         )
-    demonym, semantic = (
-        scan(inputs.sae_layers.grid, kind).primary for kind in ("demonym", "semantic")
-    )
+    demonym, semantic = (search(inputs.sae_layers.grid, kind) for kind in ("demonym", "semantic"))
     arms = (
         Arm("demonym", "demonym", tuple(demonym.admitted)),
         Arm("robust", "demonym", tuple(demonym.strictly_admitted)),
@@ -91,49 +112,73 @@ def real_arms(sae: Saes, scan: Scanner, inputs: Inputs) -> tuple[Arm, ...]:
 def null_pool(
     grid_sae: Sae, real_arms: tuple[Arm, ...], gpt2: ResourceHandle, inputs: Inputs
 ) -> tuple[int, ...]:
-    return gpt2.run("null pool", nulls.matched_pool, inputs, grid_sae, real_arms)
+    items, least = tuple(panel.all_errors(inputs)), inputs.null_draws.min_prompts
+    return gpt2.run("null pool", nulls.matched_pool, items, grid_sae, real_arms, least)
 
 
 @pytest.fixture
-def arms(
+def all_arms(
     claim: Claim, sae: Saes, real_arms: tuple[Arm, ...], null_pool: tuple[int, ...], inputs: Inputs
 ) -> tuple[Arm, ...]:
-    """The real arms, then the nulls, whose own class is the demonym one."""
-    several = nulls.draws(inputs, null_pool, len(inputs.feature_ids.demonym))[0]
-    single = nulls.draws(inputs, null_pool, 1)[0] if sae.replicating else inputs.feature_ids.null
+    """The real arms under every reading, then the nulls, whose own class is the demonym one."""
+    ids, rule = inputs.feature_ids, inputs.null_draws
+    several = nulls.draws(rule, null_pool, len(ids.demonym))[0]
+    single = nulls.draws(rule, null_pool, 1)[0] if sae.replicating else ids.null
     arms = (
         *real_arms,
         Arm("drawn null", "demonym", several),
         Arm("single null", "demonym", single),
     )
     if sae.replicating:
-        used = [{"arm": arm.name, "features": ", ".join(map(str, arm.features))} for arm in arms]
+        used = [{"arm": arm.name, "features": arm.ids} for arm in arms]
         claim.show("Features that were ablated", pd.DataFrame(used))
     return arms
 
 
 @pytest.fixture
-def grids(
-    grid_sae: Sae, arms: tuple[Arm, ...], gpt2: ResourceHandle, inputs: Inputs
-) -> dict[str, grid.Grid]:
-    return gpt2.run("grid", grid.ablate, inputs, grid_sae, arms).readings
+def arms(sae: Saes, all_arms: tuple[Arm, ...], inputs: Inputs) -> tuple[Arm, ...]:
+    """Those of the reading in use."""
+    subset = inputs.robust_subset.features
+    return tuple(
+        arm for arm in all_arms if sae.replicating or arm.name != "robust" or arm.features == subset
+    )
+
+
+@pytest.fixture
+def grid(
+    grid_sae: Sae,
+    all_arms: tuple[Arm, ...],
+    arms: tuple[Arm, ...],
+    positions: Positions,
+    gpt2: ResourceHandle,
+    inputs: Inputs,
+) -> Grid:
+    items, scales = tuple(panel.everything(inputs)), inputs.ablation.scales
+    return Grid(arms, gpt2.run("grid", ablate, items, grid_sae, all_arms, scales, positions))
 
 
 @pytest.fixture
 def neutral_text(
-    grid_sae: Sae, arms: tuple[Arm, ...], gpt2: ResourceHandle, inputs: Inputs
+    grid_sae: Sae,
+    all_arms: tuple[Arm, ...],
+    arms: tuple[Arm, ...],
+    gpt2: ResourceHandle,
+    inputs: Inputs,
 ) -> pd.DataFrame:
-    return gpt2.run("neutral text", neutral.side_effects, inputs, grid_sae, arms)
+    passages, scales = inputs.neutral_text.passages, inputs.ablation.scales
+    found = gpt2.run("neutral text", neutral.side_effects, passages, grid_sae, all_arms, scales)
+    return rows_of(found, *arms)
 
 
 @pytest.fixture
 def show_nulls(
     claim: Claim, grid_sae: Sae, null_pool: tuple[int, ...], gpt2: ResourceHandle, inputs: Inputs
-) -> Callable[[grid.ArmResult], None]:
-    def show(result: grid.ArmResult) -> None:
-        arm = result.arm
-        found = gpt2.run(f"nulls for {arm.name}", nulls.matched, inputs, grid_sae, null_pool, arm)
-        title = f"Against random sets of {len(arm.features)} from {len(null_pool)} active features"
-        claim.show(title, found.beside(result.own_delta))
+) -> Callable[[Arm], None]:
+    def show(arm: Arm) -> None:
+        items, size = tuple(panel.errors(inputs, arm.kind)), len(arm.features)
+        sets = nulls.draws(inputs.null_draws, null_pool, size)
+        found = gpt2.run(f"nulls for {arm.name}", nulls.matched, items, grid_sae, arm, sets)
+        title = f"Against random sets of {size} from {len(null_pool)} active features"
+        claim.show(f"{title}, at the last position", found.summary)
 
     return show

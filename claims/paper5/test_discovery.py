@@ -4,19 +4,18 @@ pytestmark = pytest.mark.xdist_group("discovery")
 
 
 @pytest.fixture
-def l9(scan, inputs):
-    return lambda kind: scan(inputs.sae_layers.anchor, kind)
+def l9(search, inputs):
+    return lambda kind: search(inputs.sae_layers.anchor, kind)
 
 
 @pytest.fixture
-def l11(scan, inputs):
-    return lambda kind: scan(inputs.sae_layers.grid, kind)
+def l11(search, inputs):
+    return lambda kind: search(inputs.sae_layers.grid, kind)
 
 
-def check_admitted(claim, scan, printed):
-    for check, search in claim.readings(scan.readings):
-        check(features=search.admitted)
-    shown = scan.primary.details(list(dict.fromkeys([*printed, *scan.primary.admitted])))
+def check_admitted(claim, found, printed):
+    claim.check(features=found.admitted, printed_that_pass=found.admit(printed))
+    shown = found.details(list(dict.fromkeys([*printed, *found.admitted])))
     claim.show("The printed and the admitted features", shown.rename(str).T.rename_axis("feature"))
 
 
@@ -27,39 +26,46 @@ def test_l9_demonym_set(claim, l9, inputs):
 
 @pytest.mark.claim("p5.discovery.l9-demonym-fragile")
 def test_l9_demonym_fragile(claim, l9, inputs):
-    (feature,) = inputs.feature_ids.anchor_demonym
-    for check, search in claim.readings(l9("demonym").readings):
-        check(
-            feature=set(search.admitted) - search.always_admitted,
-            supporting_items=search.support[feature],
-        )
+    found, (feature,) = l9("demonym"), inputs.feature_ids.anchor_demonym
+    claim.check(
+        feature={feature}.intersection(found.admitted) - found.always_admitted,
+        supporting_items=found.support[feature],
+    )
 
 
 @pytest.mark.claim("p5.discovery.l9-semantic-empty")
 def test_l9_semantic_empty(claim, l9):
-    for check, search in claim.readings(l9("semantic").readings):
-        check(
-            features=search.admitted,
-            features_scanned=len(search.shortlist),
-            largest_effect=search.largest_effect(search.shortlist),
-        )
+    found = l9("semantic")
+    claim.check(
+        features=found.admitted,
+        features_scanned=len(found.shortlist),
+        largest_effect=found.largest_effect(found.shortlist),
+    )
 
 
 @pytest.mark.claim("p5.discovery.l9-semantic-rescan-empty")
 def test_l9_semantic_rescan_empty(claim, l9):
-    for check, search in claim.readings(l9("semantic").readings):
-        check(
-            features=search.admit(search.active),
-            candidates_tested=len(search.active),
-            largest_effect=search.largest_effect(search.active),
-        )
+    found = l9("semantic")
+    claim.check(
+        features=found.admit(found.rescanned),
+        candidates_tested=len(found.rescanned),
+        largest_effect=found.largest_effect(found.rescanned),
+    )
+
+
+@pytest.mark.claim("p5.discovery.l9-rescan-size")
+def test_l9_rescan_size(claim, l9):
+    claim.check(candidates=len(l9("semantic").active))
 
 
 @pytest.mark.claim("p5.discovery.l9-rescan-max-effect")
-def test_l9_rescan_max_effect(claim, l9):
-    for check, search in claim.readings(l9("semantic").readings):
-        typical = search.largest_effects(search.active).median() if search.active else None
-        check(max_effect=search.largest_effect(search.active), typical_effect_approx=typical)
+def test_l9_rescan_max_effect(claim, l9, inputs):
+    found = l9("semantic")
+    effects = found.strengths.loc[found.rescanned].agg(inputs.rescan_effect.over_items, axis=1)
+    claim.check(
+        max_effect=max(effects, default=None),
+        typical_effect_approx=effects.abs().median() if found.rescanned else None,
+    )
 
 
 @pytest.mark.claim("p5.discovery.l11-demonym-set")
@@ -68,15 +74,16 @@ def test_l11_demonym_set(claim, l11, inputs):
 
 
 @pytest.mark.claim("p5.discovery.l11-306-strongest")
-def test_l11_306_strongest(claim, l11):
-    for check, search in claim.readings(l11("demonym").readings):
-        check(feature=search.strictly_admitted, strongest=search.admitted[:1])
+def test_l11_306_strongest(claim, l11, inputs):
+    found = l11("demonym")
+    claim.check(
+        feature=found.strictly_admitted, strongest=found.by_strength(inputs.feature_ids.demonym)[:1]
+    )
 
 
 @pytest.mark.claim("p5.discovery.l11-18106-thin")
 def test_l11_18106_thin(claim, l11):
-    for check, search in claim.readings(l11("demonym").readings):
-        check(supporting_items=search.support.get(18106))
+    claim.check(supporting_items=l11("demonym").support.get(18106))
 
 
 @pytest.mark.claim("p5.discovery.l11-semantic-set")
@@ -85,20 +92,23 @@ def test_l11_semantic_set(claim, l11, inputs):
 
 
 @pytest.mark.claim("p5.discovery.l11-semantic-loo-robust")
-def test_l11_semantic_loo_robust(claim, l11):
-    for check, search in claim.readings(l11("semantic").readings):
-        check(feature=search.always_admitted)
+def test_l11_semantic_loo_robust(claim, l11, inputs):
+    claim.check(feature=l11("semantic").always_admitted.intersection(inputs.feature_ids.semantic))
 
 
 @pytest.mark.claim("p5.discovery.classes-disjoint")
-def test_classes_disjoint(claim, l9, l11):
-    scans = [l9("demonym"), l9("semantic"), l11("demonym"), l11("semantic")]
-    readings = {
-        reading: [set(scan.readings[reading].admitted) for scan in scans]
-        for reading in scans[0].readings
-    }
-    for check, (demonym_9, semantic_9, demonym_11, semantic_11) in claim.readings(readings):
-        check(
-            overlap=len(demonym_9 & semantic_9) + len(demonym_11 & semantic_11),
-            smaller_L11_set=min(len(demonym_11), len(semantic_11)),
-        )
+def test_classes_disjoint(claim, sae, l9, l11, inputs):
+    ids = inputs.feature_ids
+    for name, layer, printed in (("L9", l9, ids.anchor_demonym), ("L11", l11, ids.demonym)):
+        with claim.part():
+            demonym = layer("demonym").admitted if sae.replicating else printed
+            claim.check(**{f"{name}_shared": set(demonym) & set(layer("semantic").admitted)})
+    with claim.part():
+        claim.check(smaller_L11_set=min(map(len, admitted_by_class(l11))))
+    with claim.part():
+        shared = [set.intersection(*admitted_by_class(layer)) for layer in (l9, l11)]
+        claim.check(overlap=sum(map(len, shared)))
+
+
+def admitted_by_class(layer):
+    return [set(layer(kind).admitted) for kind in ("demonym", "semantic")]

@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from harness.analysis.vectors import cosine
@@ -8,42 +9,58 @@ from ..experiments.alignment import Alignment
 
 pytestmark = pytest.mark.xdist_group("gate")  # which has both layers' SAEs loaded
 
+# Those that are built from no guessed list.
+KNOWN_VECTORS = ("capitals", "currencies")
+
 
 @pytest.fixture
 def l11_bank(gpt2, inputs):
-    site = Site(inputs.sae_layers.grid, "resid_pre")
+    site = Site(inputs.sae_layers.grid, inputs.l11_site.point)
     return gpt2.run("L11 vectors", geometry.derive_bank, inputs, site)
 
 
 @pytest.fixture
-def alignments(grid_sae, examined, bank, l11_bank, inputs):
-    at_l11 = grid_sae.cosines(l11_bank.vectors["demonym"])
-    at_l9 = examined(inputs.sae_layers.anchor).cosines(bank.vectors["demonym"])
-    l11 = [(feature, at_l11) for feature in inputs.feature_ids.demonym]
-    l9 = [(feature, at_l9) for feature in inputs.feature_ids.anchor_demonym]
-    return {"primary": Alignment(l11 + l9), "the layer-11 features alone": Alignment(l11)}
+def align(examined, bank, l11_bank, inputs):
+    """The demonym features, each against a vector of its own layer."""
+    ids, layers = inputs.feature_ids, inputs.sae_layers
+
+    def with_vector(name, *, grid_only=False):
+        groups = [(layers.grid, ids.demonym, l11_bank)]
+        if inputs.cosine_features.layers == "both" and not grid_only:
+            groups.append((layers.anchor, ids.anchor_demonym, bank))
+        pairs = []
+        for layer, features, own_bank in groups:
+            cosines = examined(layer).cosines(own_bank.vectors[name])
+            pairs += [(feature, cosines) for feature in features]
+        return Alignment(pairs)
+
+    return with_vector
 
 
 @pytest.mark.claim("p5.geometry.mean-cos-demonym")
-def test_mean_cos_demonym(claim, alignments):
-    for check, alignment in claim.readings(alignments):
-        check(mean_abs_cos_approx=alignment.mean)
+def test_mean_cos_demonym(claim, align):
+    with claim.part():
+        claim.check(L11_with_currencies=align("currencies", grid_only=True).mean)
+    with claim.part():
+        claim.check(mean_abs_cos_approx=align("demonym").mean)
 
 
 @pytest.mark.claim("p5.geometry.mean-cos-is-random")
-def test_mean_cos_is_random(claim, alignments, inputs):
-    seed = inputs.null_draws.seed
-    for check, alignment in claim.readings(alignments):
-        check(mean_abs_cos_approx=alignment.mean, chance_percentile=alignment.percentile(seed))
-    claim.show(
-        "Mean absolute cosine with the demonym vector", alignments["primary"].beside_chance(seed)
+def test_mean_cos_is_random(claim, align):
+    found = {name: align(name) for name in ("demonym", *KNOWN_VECTORS)}
+    claim.check(
+        mean_abs_cos_approx=found["demonym"].mean,
+        chance_percentile=found["demonym"].percentile,
+        chance_level=max(found[name].chance_level for name in KNOWN_VECTORS),
     )
+    table = pd.DataFrame({name: alignment.beside_chance for name, alignment in found.items()})
+    claim.show("Mean absolute cosine with each vector", table.T.rename_axis("vector"))
 
 
 @pytest.mark.claim("p5.geometry.cos-306-currencies")
 def test_cos_306_currencies(claim, grid_sae, l11_bank):
-    row = grid_sae.direction(306)
-    cosines = {name: cosine(row, vector) for name, vector in l11_bank.vectors.items()}
+    row, vectors = grid_sae.direction(306), l11_bank.vectors
+    cosines = {name: cosine(row, vectors[name]) for name in ("languages", "currencies", "demonym")}
     claim.check(cos=cosines["currencies"], most_opposed=cosines)
 
 

@@ -4,6 +4,7 @@ import pytest
 from harness.inference.sites import Site
 
 from ..experiments import nulls, panel
+from ..experiments.grid import rows_of
 
 
 def the_one(values):
@@ -14,38 +15,54 @@ def the_one(values):
 @pytest.mark.xdist_group("gate")
 @pytest.mark.claim("p5.setup.sae-width")
 def test_sae_width(claim, sae, inputs):
-    dictionaries = [sae.at(layer) for layer in inputs.sae_layers.gate]
-    claim.check(
-        features_approx=the_one(dictionary.n_features for dictionary in dictionaries),
-        d_model=the_one(dictionary.d_model for dictionary in dictionaries),
-    )
+    for layer in inputs.sae_layers.gate:
+        with claim.part():
+            claim.check(**{f"L{layer}_features": sae.at(layer).n_features})
+    with claim.part():
+        dictionaries = [sae.at(layer) for layer in inputs.sae_layers.gate]
+        claim.check(
+            features_approx=the_one(dictionary.n_features for dictionary in dictionaries),
+            d_model=the_one(dictionary.d_model for dictionary in dictionaries),
+        )
 
 
-def largest_difference(runner, inputs):
-    runs = [item.run() for item in panel.all_errors(inputs)]
-    entering = runner.residuals(runs, Site(inputs.sae_layers.anchor, "resid_pre"))
-    return np.abs(entering - runner.residuals(runs, inputs.site)).max()
+def largest_difference(runner, items, one, other):
+    runs = [item.run() for item in items]
+    return np.abs(runner.residuals(runs, one) - runner.residuals(runs, other)).max()
 
 
 @pytest.mark.claim("p5.setup.hook-alignment")
 def test_hook_alignment(claim, gpt2, inputs):
-    claim.check(largest_difference=gpt2.run("hook alignment", largest_difference, inputs))
+    items, read = tuple(panel.all_errors(inputs)), Site(inputs.sae_layers.anchor, "resid_pre")
+    difference = gpt2.run("hook alignment", largest_difference, items, read, inputs.site)
+    claim.check(largest_difference=difference)
+    detail = f"{read} and {inputs.site} differ by at most {difference:g}"
+    claim.self_check("the SAE reads the stream that is steered", bool(difference == 0), detail)
 
 
 @pytest.mark.xdist_group("grid")
 @pytest.mark.claim("p5.setup.delta-identity")
-def test_delta_identity(claim, grids):
-    for check, grid in claim.readings(grids):
-        unscaled = grid.rows[grid.rows.scale == 1]
-        check(
-            largest_change=unscaled.delta.abs().max(),
-            largest_kl=unscaled.kl.abs().max(),
-            edits_of_active_features=(unscaled.activation > 0).sum(),
-        )
+def test_delta_identity(claim, grid):
+    unscaled = grid.rows[grid.rows.scale == 1]
+    change, kl = unscaled.delta.abs().max(), unscaled.kl.abs().max()
+    first_arm = rows_of(unscaled, grid.arms[0]).query("kind != 'control'")
+    claim.check(
+        largest_change=change,
+        largest_kl=kl,
+        edits_of_active_features=(first_arm.activation > 0).sum(),
+    )
+    detail = f"largest change in a margin {change:g}, largest KL {kl:g}"
+    claim.self_check("scaling features by 1 changes nothing", bool(change == kl == 0), detail)
 
 
 @pytest.mark.xdist_group("grid")
 @pytest.mark.claim("p5.setup.uniform-null-dead")
-def test_uniform_null_dead(claim, grid_sae, null_pool, gpt2, inputs):
-    drawn = gpt2.run("uniform nulls", nulls.uniform, inputs, grid_sae)
-    claim.check(untouched=drawn.untouched.mean(), active_features=len(null_pool))
+def test_uniform_null_dead(claim, grid_sae, null_pool, positions, gpt2, inputs):
+    items, size = tuple(panel.all_errors(inputs)), len(inputs.feature_ids.demonym)
+    sets = nulls.draws(inputs.null_draws, range(grid_sae.n_features), size)
+    found = gpt2.run("uniform nulls", nulls.uniform, items, grid_sae, sets, positions)
+    claim.check(
+        silent_chance=found.silent_chance,
+        untouched=found.drawn.untouched.mean(),
+        active_features=len(null_pool),
+    )

@@ -1,0 +1,34 @@
+"""What paper 5 says of the earlier rungs of its ladder, on paper 2's experiments."""
+
+import pytest
+
+pytestmark = pytest.mark.xdist_group("learned")
+
+
+@pytest.mark.claim("p5.thesis.early-dominance-inseparable")
+def test_early_dominance_inseparable(claim, scaled_heads, steered, trained, inputs):
+    early = set(inputs.failure_modes.early_dominance)
+    removed, safe = scaled_heads[scaled_heads.scale == 0], inputs.printed_doses.safe
+    claim.check(
+        mended_by_heads=early.intersection(removed.index[removed.correct]),
+        mended_at_a_safe_dose=early & mended(steered, up_to=safe),
+        mended_by_the_learned_vector=early & mended(trained),
+    )
+
+
+@pytest.mark.claim("p5.thesis.only-late-override-steerable")
+def test_only_late_override_steerable(claim, steered, trained, inputs):
+    modes = inputs.failure_modes
+    doses = {
+        "every printed dose": mended(steered),
+        "the safe doses alone": mended(steered, up_to=inputs.printed_doses.safe),
+    }
+    for check, by_mean_difference in claim.explanations(doses):
+        check(
+            early_dominance=by_mean_difference.intersection(modes.early_dominance),
+            late_override=(by_mean_difference | mended(trained)).intersection(modes.late_override),
+        )
+
+
+def mended(response, up_to=float("inf")):
+    return {subject for subject, dose in response.corrective_doses.items() if dose <= up_to}
