@@ -8,6 +8,7 @@ from harness import SUITE_ROOT
 from harness.verdicts.baseline import Baseline
 
 from .loopback_hub import LoopbackHub
+from .near_hub import near_hub  # noqa: F401 (a fixture)
 from .suites import SuiteFolder, toy_suite
 
 # These tests run side by side, and torch slows tenfold when its threads outnumber the cores.

@@ -1,23 +1,33 @@
-"""A pytest plugin for the tests that fetch in their own process."""
+"""Points a process that has already imported `huggingface_hub` at the loopback hub."""
+
+import os
 
 import pytest
+from huggingface_hub import constants
+
+
+def _settings(env):
+    endpoint = env["HF_ENDPOINT"]
+    return {
+        "ENDPOINT": endpoint,
+        "HUGGINGFACE_CO_URL_TEMPLATE": endpoint + "/{repo_id}/resolve/{revision}/{filename}",
+        "HF_HUB_CACHE": env["HF_HUB_CACHE"],
+        "HF_HUB_OFFLINE": False,
+        "HF_HUB_DISABLE_TELEMETRY": True,
+        "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
+    }
+
+
+def point_at(env):
+    """For a forked run, as in `toy.run(before=partial(point_at, hub.env))`."""
+    vars(constants).update(_settings(env))
+    os.environ.update(env)
 
 
 @pytest.fixture
 def near_hub(hub, monkeypatch):
     """The loopback hub, with this very process pointed at it and at an empty cache."""
-    from huggingface_hub import constants
-
-    endpoint = hub.env["HF_ENDPOINT"]
-    settings = {
-        "ENDPOINT": endpoint,
-        "HUGGINGFACE_CO_URL_TEMPLATE": endpoint + "/{repo_id}/resolve/{revision}/{filename}",
-        "HF_HUB_CACHE": hub.env["HF_HUB_CACHE"],
-        "HF_HUB_OFFLINE": False,
-        "HF_HUB_DISABLE_TELEMETRY": True,
-        "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
-    }
-    for name, value in settings.items():
+    for name, value in _settings(hub.env).items():
         monkeypatch.setattr(constants, name, value)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     return hub

@@ -110,3 +110,21 @@ def test_a_huge_file_is_refused_without_being_read(toy):
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2 * 10**9,) * 2),
     )
     assert (run.returncode, "huge.toml: larger than the limit of 2 MB" in run.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("file", "line"),
+    [
+        ("variations.toml", "draws = 100"),
+        ("variations.toml", "count = 5"),
+        ("method.toml", "count = 9"),
+        ("steering.toml", "steps = 20"),
+        ("cities.toml", "documents = 50_000"),
+    ],
+)
+def test_a_count_of_a_billion_is_refused(copy, file, line):
+    key = line.partition(" ")[0]
+    copy.edit(f"fixtures/{file}", line, f"{key} = 1_000_000_000")
+    run = copy.run("--collect-only")
+    (message,) = run.output.strip().splitlines()
+    assert (run.status, file in message, key in message) == (4, True, True), message

@@ -1,6 +1,7 @@
 """The corpus claims, on small texts with known counts."""
 
 import io
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from harness.resources.corpus import Vicinity, count_words
 
 from .loopback_hub import COMMIT
+from .near_hub import point_at
 
 CORPUS_ONLY = ("-m", "corpus and not gpt2 and not gpt2_medium", "-k", "p3.")
 # Counts that give the printed ratios.
@@ -33,6 +35,7 @@ def test_a_mention_is_nearby_once_if_an_anchor_is_within_reach_on_either_side():
 def test_the_city_claims_on_a_text_with_the_printed_counts(copy):
     apart = {"New Delhi": 251, "Mumbai": 311, "Tokyo": 870, "Osaka": 79, "Berlin": 1031}
     apart |= {"Munich": 362, "Sydney": 5, "Canberra": 1, "São Paulo": 31, "Brasília": 6}
+    apart |= {"Toronto": 1}
     copy.write("texts/apart.txt", "".join(f"{city}. " * times for city, times in apart.items()))
     copy.write("texts/near.txt", "New Delhi, India. " * 152 + "Mumbai, India. " * 100)
     run = copy.run("-k", "p1.corpus or frequency_correlation", "--corpus=texts")
@@ -53,7 +56,8 @@ def test_a_short_folder_gives_its_counts_but_is_not_the_sample(copy):
         copy.write(f"texts/{index % 2}/{index}.txt", f"\ufeff{text}\r\n")
     copy.write("texts/.hidden", "koruna")
     run = copy.run(*CORPUS_ONLY, "--corpus=texts")
-    assert run.figures("p3.corpus.koruna-absent") == {"koruna_count": 0, "documents": 11}
+    figures = run.figures("p3.corpus.koruna-absent")
+    assert figures == {"koruna_count": 0, "euro_count": 578, "documents": 11}
     assert run.verdicts == {
         "p3.corpus.euro-skew": "inconclusive",
         "p3.corpus.koruna-absent": "inconclusive",
@@ -65,11 +69,13 @@ def test_a_short_folder_gives_its_counts_but_is_not_the_sample(copy):
     assert "Substitute: corpus" in run.output
 
 
-def test_a_word_that_never_occurs_has_no_ratio(copy):
-    copy.write("texts/only.txt", "koruna")
+def test_an_absence_counts_only_where_other_words_are_present(copy):
+    copy.write("texts/all.jsonl", '{"text": "Nothing here."}\n' * 30_000)
     run = copy.run(*CORPUS_ONLY, "--corpus=texts")
-    assert set(run.verdicts.values()) == {"inconclusive"}
-    assert run.figures("p3.corpus.language-skew") == {"Egypt_ratio": None, "Pakistan_ratio": None}
+    assert run.figures("p3.corpus.koruna-absent")["documents"] == 30_000
+    assert not {"reproduced", "error"} & set(run.verdicts.values())
+    ratios = run.figures("p3.corpus.language-skew")
+    assert (ratios["Egypt_ratio"], ratios["Pakistan_ratio"]) == (None, None)
 
 
 def test_a_file_that_is_not_text_is_an_error(copy):
@@ -78,6 +84,10 @@ def test_a_file_that_is_not_text_is_an_error(copy):
     claim = copy.run(*CORPUS_ONLY, "--corpus=texts").claims["p3.corpus.euro-skew"]
     assert claim["verdict"] == "error"
     assert "other.txt: not UTF-8" in claim["reason"]
+
+
+def from_the_hub(copy, hub):
+    return copy.run(*CORPUS_ONLY, "--heavy", before=partial(point_at, hub.env))
 
 
 def parquet(texts):
@@ -102,7 +112,7 @@ def shards(hub):
 def test_the_hub_gives_the_first_documents_only(copy, hub, shards):
     sample = ["Nothing here."] * (30_000 - len(DOCUMENTS)) + DOCUMENTS
     shards(parquet(sample[:20_000]), parquet(sample[20_000:] + ["koruna"] * 5000), b"not read")
-    run = copy.run(*CORPUS_ONLY, "--heavy", env=hub.env)
+    run = from_the_hub(copy, hub)
     assert "To download: any uncached shards of Skylion007/openwebtext" in run.output
     assert (run.status, list(run.verdicts.values())) == (0, ["reproduced"] * 4)
     assert run.record["environment"]["resources"]["corpus"]["revision"] == COMMIT
@@ -110,10 +120,10 @@ def test_the_hub_gives_the_first_documents_only(copy, hub, shards):
 
 def test_a_corrupt_shard_is_an_error(copy, hub, shards):
     shards(b"not parquet")
-    assert set(copy.run(*CORPUS_ONLY, "--heavy", env=hub.env).verdicts.values()) == {"error"}
+    assert set(from_the_hub(copy, hub).verdicts.values()) == {"error"}
 
 
 def test_a_refused_corpus_is_not_run_and_asked_for_once(copy, hub):
-    run = copy.run(*CORPUS_ONLY, "--heavy", env=hub.env)
+    run = from_the_hub(copy, hub)
     assert (set(run.verdicts.values()), len(hub.requests)) == ({"not_run"}, 1)
     assert "--corpus=FOLDER" in run.claims["p3.corpus.euro-skew"]["reason"]

@@ -12,8 +12,6 @@ from harness.resources import documents
 from .loopback_hub import COMMIT
 from .toy_sources import fetcher
 
-pytest_plugins = ["tests.near_hub"]
-
 TEXTS = ["The\neuro", "São Paulo\u2028koruna", "lev"]
 
 

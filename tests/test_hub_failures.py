@@ -17,8 +17,6 @@ from .loopback_hub import COMMIT
 from .stand_in_saes import random_weights, write_sae
 from .toy_sources import fetcher, toy_resources
 
-pytest_plugins = ["tests.near_hub"]
-
 NEWER = "1" * 40
 # For each resource: how to use it, its last file, and what a refusal must name.
 RESOURCES = {

@@ -12,8 +12,6 @@ from harness.resources.model_files import checked_folder, parameter_count, weigh
 from .loopback_hub import COMMIT
 from .toy_sources import fetcher, parse_sources, toy_resources
 
-pytest_plugins = ["tests.near_hub"]
-
 LFS_POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 5\n"
 
 

@@ -12,12 +12,11 @@ from sae_lens import SAE
 from harness.errors import InputError, Unavailable
 from harness.inference.sites import Site
 from harness.resources.releases import Release
+from harness.resources.spec import Resources
 
 from .loopback_hub import COMMIT
 from .stand_in_saes import load, random_weights, write_sae
 from .toy_sources import fetcher, toy_resources
-
-pytest_plugins = ["tests.near_hub"]
 
 LAYERS = range(7)
 PAPERS = "gpt2-small-res-jb"
@@ -185,3 +184,16 @@ def test_a_release_in_a_format_of_its_own_is_converted_at_the_pinned_commit(near
 def test_an_id_beyond_the_dictionary_is_refused(release):
     with pytest.raises(InputError, match="has 64 features, so no 306"):
         load(release, 0).direction(306)
+
+
+def test_a_suite_needs_only_to_name_its_release():
+    def declaring(release, **given):
+        return fetcher(Resources(models={}, sae={"release": release}), **given)
+
+    assert declaring(PAPERS, sae_release="gpt2-small-resid-post-v5-32k")
+    with pytest.raises(InputError, match="not a release for the residual stream of gpt2-small"):
+        declaring(PAPERS, sae_release="pythia-70m-deduped-res-sm")
+    with pytest.raises(InputError, match="did you mean pythia-70m-deduped-res-sm"):
+        declaring("pythia-70m-deduped-res").saes.at(1)
+    with pytest.raises(InputError, match="transcoders and SAEs on attention"):
+        declaring("gpt2-small-hook-z-kk").saes.at(1)

@@ -10,7 +10,8 @@ from typing import Any
 import pytest
 
 from ..datafiles import read_toml
-from ..errors import InputError
+from ..errors import InputError, OutOfRoom
+from ..resources.devices import within_memory
 from ..suite import Suite
 from ..verdicts.baseline import Baseline
 from ..versions import check_versions
@@ -40,8 +41,9 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     """Runs before xdist starts its workers, so that bad input is refused once, and at once."""
     if reaches_claims(session.config):
         try:
-            _start(session.config)
-        except InputError as error:
+            with within_memory("The suite"):
+                _start(session.config)
+        except (InputError, OutOfRoom) as error:
             raise pytest.UsageError(str(error)) from None
 
 

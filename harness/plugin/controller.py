@@ -24,6 +24,7 @@ from ..verdicts.storage import check_writable
 from .collection import CLAIM_TEST, ClaimTest
 from .environment import describe_environment
 from .options import Settings
+from .unused import unused_sources
 
 UNREACHED = "The run stopped before this claim. Run it again."
 
@@ -134,6 +135,9 @@ class Controller:
             run.status = "incomplete"
         elif not suite.expected.claims.keys() <= messages.keys():
             run.status = "partial"
+        if run.status != "incomplete" and settings.policy.require_all is not False:
+            for check in unused_sources(settings.sources.named, claims):
+                evidence.add_check(check)
         used = {name for claim in claims for name in claim.rests_on}
         record = Record(
             title=suite.title,

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from ..errors import NotApplicable, NotRequested, OutOfRoom, Unavailable
 from ..inference.conventions import Conventions
+from ..resources.devices import within_memory
 from ..resources.pool import ResourcePool
 from ..verdicts.evidence import Evidence
 from ..verdicts.record import Absence, Missing
@@ -51,7 +52,8 @@ class Usage:
     def reaching(self, resource: str) -> Iterator[None]:
         """Notes the resource as missing if it is, even if the test goes on to catch the error."""
         try:
-            yield
+            with within_memory(resource):
+                yield
         except Unavailable as error:
             self.note_missing(error, resource)
             raise

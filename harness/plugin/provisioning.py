@@ -10,7 +10,7 @@ from typing import Any
 import pytest
 
 from ..datafiles import load
-from ..errors import InputError
+from ..errors import InputError, OutOfRoom
 from ..progress import Progress
 from ..resources.devices import Device, choose_device
 from ..resources.hub import Resolver
@@ -47,7 +47,7 @@ def pytest_xdist_auto_num_workers(config: pytest.Config) -> int | None:
     try:
         resources = load(Resources, settings_file(config.rootpath), {"root": config.rootpath})
         sources = _own_sources(config, resources)
-    except InputError:
+    except (InputError, OutOfRoom):
         return 0  # it is refused in words once pytest has started
     return worker_count(sources.device, Appetite.of(resources, sources))
 

@@ -39,11 +39,8 @@ def choose_device(requested: str) -> Device:
         raise InputError(f"--device={requested}: choose auto, cpu, cuda or cuda:N")
     if requested == "cpu":
         return Device("cpu")
-    try:
-        with within_memory("torch"):
-            import torch
-    except OutOfRoom as error:
-        raise InputError(str(error)) from error
+    with within_memory("torch"):
+        import torch
 
     # Under auto, a first GPU that is full or too old must not hide the others.
     others = [f"cuda:{index}" for index in range(1, torch.cuda.device_count())]
@@ -137,18 +134,22 @@ def free_address_space() -> float:
 def require_memory(name: str, needed: float, device: Device) -> None:
     """Weights are read into the host's memory even when they are bound for a GPU."""
     fewer = "free some, or use fewer workers (-n 0)"
-    rooms = [
-        ("host memory", free_host_memory(), fewer),
-        ("address space", free_address_space(), "raise the limit of `ulimit -v`"),
-    ]
+    _require(name, needed, "host memory", free_host_memory(), fewer)
+    require_address_space(name, needed)
     if device.gpu:
-        rooms.append(("GPU memory", free_gpu_memory(device), fewer))
-    for place, room, remedy in rooms:
-        if room < needed:
-            raise OutOfRoom(
-                f"{name} does not fit in memory: it needs about {needed / 1e9:.1f} GB of {place} "
-                f"and {room / 1e9:.1f} GB is free; {remedy}."
-            )
+        _require(name, needed, "GPU memory", free_gpu_memory(device), fewer)
+
+
+def require_address_space(name: str, needed: float) -> None:
+    _require(name, needed, "address space", free_address_space(), "raise the limit of `ulimit -v`")
+
+
+def _require(name: str, needed: float, place: str, room: float, remedy: str) -> None:
+    if room < needed:
+        raise OutOfRoom(
+            f"{name} does not fit in memory: it needs about {needed / 1e9:.1f} GB of {place} "
+            f"and {room / 1e9:.1f} GB is free; {remedy}."
+        )
 
 
 def is_out_of_memory(error: BaseException | None) -> bool:

@@ -32,6 +32,7 @@ PROCESSED_MEMORY, UNPROCESSED_MEMORY = 4.0, 1.5
 HALF_PRECISION_NOISE = {"float16": 0.1, "bfloat16": 0.8}
 # transformers keeps GPT-2's logits near 100, so in float32 it is itself off by about 1e-4.
 PLAIN_FACTOR = 4
+IMPORT_ADDRESS_SPACE = 1.5e9  # in bytes, for torch, transformers and TransformerLens
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Loaded:
 
 def import_libraries(workers: int) -> None:
     """They make a great many lasting objects, among which garbage collection wastes seconds."""
+    # An import that runs out of room leaves too little even to report that.
+    devices.require_address_space("TransformerLens", IMPORT_ADDRESS_SPACE)
     gc.disable()
     try:
         import_module("..inference.probes", __package__)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from ..errors import InputError, NotApplicable
+from ..errors import InputError, NotApplicable, did_you_mean
 from ..inference.sites import Site
 from .files import read_settings
 from .saelens import registry, site_of_hook, site_of_id
@@ -47,10 +47,16 @@ class Release:
     def _key(self) -> str:
         return self.name.partition(":")[0]
 
-    def check(self, model: str) -> None:
+    @property
+    def model(self) -> str | None:
+        """SAELens's name for the model that it reads, if it is in the registry."""
+        return getattr(registry().get(self._key), "model", None)
+
+    def check(self, model: str | None) -> None:
         """Refuses a release that can't stand in for one on `model`'s residual stream."""
         if "/" in self._key:
             return
+        model = model or self.model
         suitable = [name for name, entry in registry().items() if entry.model == model]
         suitable = [name for name in suitable if _on_the_stream(name)]
         if self._key not in registry():
@@ -125,7 +131,7 @@ class Release:
 def _registered(name: str) -> list[Listing]:
     entry = registry().get(name)
     if entry is None:
-        raise InputError(f"SAELens has no release {name}")
+        raise InputError(f"SAELens has no release {name}{did_you_mean(name, registry())}")
     listings, converted = [], entry.conversion_func not in (None, "sae_lens")
     for sae_id, path in entry.saes_map.items():
         if site := site_of_id(name, sae_id):

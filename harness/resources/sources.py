@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -15,7 +15,7 @@ from .hub import HubRepo, Resolver
 from .releases import Release
 from .saelens import UnusableSaelens
 from .source_options import add_options
-from .spec import CORPUS, Resources
+from .spec import CORPUS, SAE, Resources
 from .weights import HubModel, hub_id, parse_source
 
 __all__ = ["Sources", "add_options"]
@@ -26,6 +26,7 @@ class Sources:
     """Where this run takes each resource from. `requested` names those that it may use.
 
     `corpus` is None unless --corpus names one. `resolve` says at which commit a branch is read.
+    `named` gives the option by which the user chose a resource's source, for each that has one.
     """
 
     device: Device
@@ -36,6 +37,7 @@ class Sources:
     replicating: bool
     requested: frozenset[str]
     resolve: Resolver = HubRepo.commit
+    named: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def parse(cls, option: argparse.Namespace, resources: Resources, device: Device) -> Self:
@@ -47,8 +49,13 @@ class Sources:
             requested = set(resources.names)
         else:
             requested = {name for name in resources.names if not resources.is_heavy(name)}
+        named = {name: f"--model={name}" for name in replaced}
+        if corpus:
+            named[CORPUS] = "--corpus"
+        if option.sae_dir or option.sae_release:
+            named[SAE] = "--sae-dir" if option.sae_dir else "--sae-release"
         if option.heavy is None:  # to name a source for something is to ask for it
-            requested |= {*replaced, *([CORPUS] if corpus else [])}
+            requested |= set(named)
         return cls(
             device=device,
             engine=option.engine,
@@ -57,6 +64,7 @@ class Sources:
             sae=sae,
             replicating=sae.name != declared.name,
             requested=frozenset(requested),
+            named=named,
         )
 
     def corpus_source(self, resources: Resources) -> Path | HubRepo:
@@ -105,7 +113,7 @@ def _release(
     # A broken SAELens is for the SAE claims to report, so that the others still run.
     if release.name != declared.name:
         with suppress(UnusableSaelens):
-            release.check(resources.sae.model)
+            release.check(resources.sae.model or declared.model)
     if directory is not None:
         release = Release(release.name, None, _path(directory))
         with _about(f"--sae-dir={directory}"), suppress(UnusableSaelens):

@@ -65,11 +65,14 @@ class CorpusEntry(Table):
 
 
 class SaeEntry(Table):
-    """The papers' release. `model` is SAELens's name for the model that it reads."""
+    """A release in SAELens's registry, or a hub id, with an optional @REVISION.
+
+    `model` is SAELens's name for the model that it reads, and `download_gb` the size of one SAE.
+    """
 
     release: Text
-    model: Text
-    download_gb: Number
+    model: Text | None = None
+    download_gb: Number | None = None
 
 
 class Resources(Table):

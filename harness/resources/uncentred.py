@@ -31,11 +31,17 @@ class SaeAwarePool(ResourcePool):
         unprocessed = resources.model_copy(update={"models": self._twins})
         self._unprocessed = ResourcePool(unprocessed, sources, logit_floor, workers)
 
+    def check_models(self) -> None:
+        super().check_models()
+        self._unprocessed.check_models()
+
     def run(
         self, resource: str, title: str, experiment: Callable[..., T], *args: Hashable, **how: Any
     ) -> tuple[T, Evidence]:
         if resource not in self._twins or not _needs_the_mean(args):
             return super().run(resource, title, experiment, *args, **how)
+        if resource not in self.loaded:  # the record and the baseline know a figure's model by it
+            super().run(resource, "loading", lambda runner: None)
         result, measured = self._unprocessed.run(resource, title, experiment, *args, **how)
         loaded = self._unprocessed.loaded[resource]
         checks = [
@@ -50,9 +56,11 @@ class SaeAwarePool(ResourcePool):
 
 
 def _needs_the_mean(argument: Any) -> bool:
-    """An SAE may also be inside a tuple, or inside a dataclass such as an intervention."""
-    if isinstance(argument, tuple):
+    """An SAE may also be inside a collection, or inside a dataclass such as an intervention."""
+    if isinstance(argument, tuple | list | set | frozenset):
         return any(map(_needs_the_mean, argument))
+    if isinstance(argument, dict):
+        return _needs_the_mean(list(argument.values()))
     if is_dataclass(argument) and not isinstance(argument, type):
         return any(_needs_the_mean(getattr(argument, field.name)) for field in fields(argument))
     return hasattr(type(argument), "expects_centred") and argument.expects_centred is False
