@@ -1,5 +1,6 @@
 """Paper 5's experiments on the real GPT-2, with an SAE whose causal features are known."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -116,6 +117,7 @@ def test_nulls_are_active_seeded_and_not_the_arm(gpt2, suite, planted):
 
 
 def test_another_release_is_a_replication_with_no_verdicts(copy, releases):
+    copy.edit("fixtures/sae.toml", "[1, 0.75, 0.5, 0.25, 0]", "[1, 0]")  # none needs the rest
     selected = "sign_flip or silent_on_languages or india_backfire or l11_demonym_set or 2075_306"
     options = ["-k", selected, f"--sae-release={OWN_RELEASE}", "--require-all"]
     run = copy.run(*options, f"--sae-dir={releases['planted']}")
@@ -134,6 +136,7 @@ def test_another_release_is_a_replication_with_no_verdicts(copy, releases):
     assert "## Replication" in (copy.reports / "report.md").read_text()
     assert "the direction held in 4 of 5" in run.output
 
+    shutil.rmtree(copy.reports)  # a run that measures nothing would leave the last report in place
     empty = copy.run(*options, f"--sae-dir={releases['decoys']}")
     assert not any(claim["replication"] for claim in empty.claims.values())
     assert "Discovery admitted no feature" in empty.output

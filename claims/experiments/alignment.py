@@ -12,19 +12,19 @@ CHANCE_DRAWS, CHANCE_SEED = 10_000, 0
 
 @dataclass(frozen=True)
 class Alignment:
-    """Some chosen features, each with the cosines of all the decoder rows of its layer."""
+    """Each chosen feature's cosine, with those of the rows that chance may draw in its place."""
 
-    features: Sequence[tuple[int, np.ndarray]]
+    features: Sequence[tuple[float, np.ndarray]]
 
     @property
     def mean(self) -> float:
-        return float(np.mean([abs(cosines[feature]) for feature, cosines in self.features]))
+        return float(np.mean([abs(cosine) for cosine, _ in self.features]))
 
     @property
     def chance(self) -> np.ndarray:
         """The same mean, many times over, for as many rows drawn at random from the same layers."""
         random = np.random.default_rng(CHANCE_SEED)
-        drawn = [random.choice(cosines, CHANCE_DRAWS) for _, cosines in self.features]
+        drawn = [random.choice(others, CHANCE_DRAWS) for _, others in self.features]
         return np.asarray(np.abs(drawn).mean(axis=0))
 
     @property

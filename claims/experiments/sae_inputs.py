@@ -1,12 +1,16 @@
 """The shapes of the inputs in fixtures/sae.toml."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, TypeAdapter, model_validator
 
-from harness.datafiles import Count, Number, Share, Text, distinct
+from harness.datafiles import Count, Index, Number, Repeats, Share, Text, distinct
 from harness.inference.sites import Positions
 from harness.verdicts.inputs import Input, InputSet
+
+MOST_LISTED = 100  # layers, feature ids, scales or passages
+MOST_FEATURES = 2**24
+MOST_SEED = 2**32 - 1
 
 
 def _from_one_to_zero(scales: tuple[float, ...]) -> tuple[float, ...]:
@@ -15,15 +19,19 @@ def _from_one_to_zero(scales: tuple[float, ...]) -> tuple[float, ...]:
     return scales
 
 
-Ids = Annotated[tuple[Count, ...], Field(min_length=1), AfterValidator(distinct)]
+Listed = Field(min_length=1, max_length=MOST_LISTED)
+FeatureId = Annotated[Count, Field(le=MOST_FEATURES)]
+Ids = Annotated[tuple[FeatureId, ...], Listed, AfterValidator(distinct)]
 Where = Literal["last", "all but BOS", "all"]
+Point = Literal["resid_pre", "resid_post"]
+Drawn = Literal["all features", "active features"]
 POSITIONS = {"last": Positions.LAST, "all but BOS": Positions.AFTER_BOS, "all": Positions.ALL}
 
 
 class Layers(Input):
-    gate: Ids
-    anchor: Count
-    grid: Count
+    gate: Annotated[tuple[Index, ...], Listed, AfterValidator(distinct)]
+    anchor: Index
+    grid: Index
 
     @model_validator(mode="after")
     def _gate_covers_the_anchor(self) -> Self:
@@ -40,7 +48,7 @@ class FeatureIds(Input):
 
 
 class Ablation(Input):
-    scales: Annotated[tuple[Share, ...], Field(min_length=2), AfterValidator(_from_one_to_zero)]
+    scales: Annotated[tuple[Share, ...], Listed, AfterValidator(_from_one_to_zero)]
 
 
 class AblatedPositions(Input):
@@ -63,21 +71,21 @@ class GateReading(Input):
 
 class CausalScan(Input):
     min_effect: Number = Field(gt=0)
-    min_items: Count = Field(ge=1)
+    min_items: Repeats
 
 
 class ShortlistRule(Input):
-    length: Count = Field(ge=1)
+    length: Repeats
     difference: Literal["signed", "absolute"] = "signed"
 
 
 class AdmissionRule(Input):
-    most_kept: Count = Field(ge=1)
+    most_kept: Repeats
     direction: Literal["down", "either way"] = "down"
 
 
 class RescanPool(Input):
-    most: Count = Field(default=24_576, ge=1)
+    most: Count = Field(default=24_576, ge=1, le=MOST_FEATURES)
 
 
 class RescanEffect(Input):
@@ -85,7 +93,7 @@ class RescanEffect(Input):
 
 
 class StricterCriterion(Input):
-    min_items: Count = Field(ge=1)
+    min_items: Repeats
 
 
 class RobustSubset(Input):
@@ -107,18 +115,22 @@ class CosineFeatures(Input):
     layers: Literal["both", "grid"] = "both"
 
 
+class ChanceBaseline(Input):
+    drawn_from: Drawn = "all features"
+
+
 class BankSite(Input):
-    point: Literal["resid_pre", "resid_post"] = "resid_pre"
+    point: Point = "resid_pre"
 
 
 class NullDraws(Input):
-    min_prompts: Count = Field(ge=1)
-    draws: Count = Field(ge=1)
-    seed: Count
+    min_prompts: Repeats
+    draws: Repeats
+    seed: Count = Field(le=MOST_SEED)
 
 
 class NeutralText(Input):
-    passages: tuple[Text, ...] = Field(min_length=1)
+    passages: Annotated[tuple[Text, ...], Listed]
 
 
 class SaeInputs(InputSet):
@@ -126,7 +138,9 @@ class SaeInputs(InputSet):
     feature_ids: FeatureIds
     ablation: Ablation
     ablated_positions: AblatedPositions = AblatedPositions(
-        source="assumed", about="Features are scaled at the last position."
+        source="assumed",
+        about="Features are scaled at the last position.",
+        readings={"positions": get_args(Where)},
     )
     gate_floor: GateFloor
     gate_reading: GateReading
@@ -146,7 +160,14 @@ class SaeInputs(InputSet):
     kl_rule: Input
     corrected_reading: CorrectedReading
     cosine_features: CosineFeatures
+    chance_baseline: ChanceBaseline = ChanceBaseline(
+        source="assumed",
+        about="Random features are drawn from the whole dictionary.",
+        readings={"drawn_from": get_args(Drawn)},
+    )
     l11_site: BankSite = BankSite(
-        source="assumed", about="The layer-11 vectors are taken where the SAE reads."
+        source="assumed",
+        about="The layer-11 vectors are taken where the SAE reads.",
+        readings={"point": get_args(Point)},
     )
     neutral_text: NeutralText

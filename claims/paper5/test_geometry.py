@@ -4,8 +4,9 @@ import pytest
 from harness.analysis.vectors import cosine
 from harness.inference.sites import Site
 
-from ..experiments import geometry
+from ..experiments import geometry, nulls, panel
 from ..experiments.alignment import Alignment
+from ..experiments.grid import Arm
 
 pytestmark = pytest.mark.xdist_group("gate")  # which has both layers' SAEs loaded
 
@@ -20,18 +21,24 @@ def l11_bank(gpt2, inputs):
 
 
 @pytest.fixture
-def align(examined, bank, l11_bank, inputs):
+def align(examined, bank, l11_bank, gpt2, inputs):
     """The demonym features, each against a vector of its own layer."""
     ids, layers = inputs.feature_ids, inputs.sae_layers
 
-    def with_vector(name, *, grid_only=False):
+    def others_active(layer, features):
+        errors, chosen = tuple(panel.all_errors(inputs)), (Arm("chosen", "demonym", features),)
+        pool = gpt2.run(f"L{layer} active", nulls.matched_pool, errors, examined(layer), chosen, 1)
+        return list(pool)
+
+    def with_vector(name, *, grid_only=False, drawn_from="all features"):
         groups = [(layers.grid, ids.demonym, l11_bank)]
         if inputs.cosine_features.layers == "both" and not grid_only:
             groups.append((layers.anchor, ids.anchor_demonym, bank))
         pairs = []
         for layer, features, own_bank in groups:
             cosines = examined(layer).cosines(own_bank.vectors[name])
-            pairs += [(feature, cosines) for feature in features]
+            pool = slice(None) if drawn_from == "all features" else others_active(layer, features)
+            pairs += [(cosines[feature], cosines[pool]) for feature in features]
         return Alignment(pairs)
 
     return with_vector
@@ -46,8 +53,9 @@ def test_mean_cos_demonym(claim, align):
 
 
 @pytest.mark.claim("p5.geometry.mean-cos-is-random")
-def test_mean_cos_is_random(claim, align):
-    found = {name: align(name) for name in ("demonym", *KNOWN_VECTORS)}
+def test_mean_cos_is_random(claim, align, inputs):
+    drawn_from = inputs.chance_baseline.drawn_from
+    found = {name: align(name, drawn_from=drawn_from) for name in ("demonym", *KNOWN_VECTORS)}
     claim.check(
         mean_abs_cos_approx=found["demonym"].mean,
         chance_percentile=found["demonym"].percentile,
