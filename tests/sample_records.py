@@ -1,5 +1,8 @@
 """Records with every state that a report must show, judged from figures that are simply stated."""
 
+import numpy as np
+
+from harness.analysis.estimates import Mean, Share
 from harness.verdicts.judge import errored, judge_replication, judge_version
 from harness.verdicts.measured import Move, VersionResult
 from harness.verdicts.outcome import Policy, conclude
@@ -19,6 +22,7 @@ from .judging import INPUTS, NO_XL, expectation, judged, model, record
 
 SIGNED = 'key = ["x"]\nfigures.x = { published = "+1.5", above = 0, unit = "logit" }\n'
 LADDER = 'key = ["small", "xl"]\nfigures.small.above = 0\nfigures.xl.published = "97.5%"\n'
+KINDS = ("lines", "dots", "heat")
 CITIES = InputRecord(
     source="assumed",
     about="Some cities.",
@@ -57,8 +61,21 @@ def chart(kind, values, **more):
 def one_claim():
     only = claim("only", SIGNED.replace("key", "rests_on = []\nkey"), {"x": 1.5})
     found = record(only, inputs={})
-    found.title, found.papers["toy"].findings = "a small study", 1
+    found.title = "a small study"
+    found.papers["toy"] = PaperRecord(title=found.title, findings=1, claims_in_suite=1)
     return found
+
+
+def sampled():
+    """A mean that holds, and a share whose sample is too small to decide it."""
+    toml = """key = ["x"]
+        figures.x = { published = "3.5", unit = "logit" }
+        figures.hits.published = "80%"
+    """
+    mean = Mean(3.5 + np.tile([-1, 1], 50))
+    only = claim("sampled", toml, {"x": mean, "hits": Share([True] * 8 + [False] * 2)})
+    only.charts = [chart(kind, {"a": {0: 3.5, 1: Mean([0, 1, 2]), 2: 1}}) for kind in KINDS]
+    return record(only)
 
 
 def every_state():

@@ -90,7 +90,7 @@ def choose(browser, text):
 
 def test_the_first_screen_has_the_drift_the_placebo_and_each_papers_headlines(visit):
     browser = visit()
-    for selector in ("#drift", "#placebo", ".paper:last-child"):
+    for selector in ("#drift", "#placebo", "#reversed", ".paper:last-child"):
         assert in_view(browser, selector)
     assert " ".join(find(browser, ".chips").text.split()) == (
         "✓ Stands: good · placebo too ≈ Stands on a fit or a guess: fitted ✗ Does not stand: wrong"

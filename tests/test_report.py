@@ -13,12 +13,16 @@ from markdown_it import MarkdownIt
 from harness.cli import main
 from harness.errors import InputError
 from harness.report import axes, plots, run_tables
+from harness.report.explanation import explain
 from harness.report.files import write_report
 from harness.report.render import render_html, render_markdown
 from harness.report.spreadsheet import render_csv
-from harness.verdicts.record import Record, read_record
+from harness.report.terminal import closing
+from harness.verdicts.judge import errored
+from harness.verdicts.record import Diagnosis, Record, read_record
 
-from .sample_records import chart, every_state, one_claim
+from . import judging
+from .sample_records import SIGNED, chart, claim, every_state, one_claim, sampled
 
 NASTY = [
     "<script>alert(1)</script> &amp; <b>",
@@ -58,7 +62,13 @@ def words(page):
 
 def table_rows(page):
     rows = re.findall(r"<tr.*?</tr>", page, re.DOTALL)
-    return [[unescape(cell) for cell in re.findall(r"<td[^>]*>(.*?)</td>", row)] for row in rows]
+    return [[words(cell) for cell in re.findall(r"<td[^>]*>(.*?)</td>", row)] for row in rows]
+
+
+def every_output(record):
+    """Each as plain words."""
+    pages = [words(page_of(record, form)) for form in ("html", "markdown")]
+    return [*pages, "\n".join(closing(record)), explain(record.claims[0], record)]
 
 
 def with_text(value, text):
@@ -73,8 +83,8 @@ def with_text(value, text):
 @BOTH
 def test_each_claim_leads_with_whether_it_stands(record, form):
     page = page_of(record, form)
-    for claim in record.claims:
-        assert f"{claim.finding} {claim.answer}" in words(page)
+    for own in record.claims:
+        assert f"{own.finding} {own.answer}" in words(page)
     rows = table_rows(page)
     assert [
         "x (key)",
@@ -85,7 +95,8 @@ def test_each_claim_leads_with_whether_it_stands(record, form):
         "bound holds, digits differ",
     ] in rows
     assert ["x (key)", "+1.5 (above 0)", "1.5", "0", "0.0555", "holds (fitted)"] in rows
-    assert ["x (key)", "Danish", '"\\n"', "", "exact", "differs (assumed input)"] in rows
+    text = ["x (key)", "Danish", '"\\n"', "exact", "differs (assumed input)"]
+    assert text in [list(filter(None, row)) for row in rows]
     assert ['place.at = "all"', "holds", "none"] in rows
     assert not re.search(r"https?:|src=|@import|url\(", page)
 
@@ -93,22 +104,23 @@ def test_each_claim_leads_with_whether_it_stands(record, form):
 @BOTH
 def test_a_missing_figure_shows_what_it_would_be_held_to(record, form):
     rows = table_rows(page_of(record, form))
-    assert ["small (key)", "above 0", "0.5", "", "", "holds"] in rows
-    assert ["xl (key)", "97.5%", "not measured", "", "0.055%", "missing: xl"] in rows
+    rows = [list(filter(None, row)) for row in rows]
+    assert ["small (key)", "above 0", "0.5", "holds"] in rows
+    assert ["xl (key)", "97.5%", "not measured", "0.055%", "missing: xl"] in rows
 
 
 def test_the_counts(record):
     rows = table_rows(page_of(record, "markdown"))
     assert [row[:3] for row in rows[1:7]] == [
-        ["stands", "2", "2"],
-        ["stands on a fit or a guess", "1", "1"],
-        ["does not stand", "1", "1"],
-        ["open", "2", "0"],
-        ["not run", "2", "0"],
-        ["not judged", "1", "0"],
+        ["✓ stands", "2", "2"],
+        ["≈ stands on a fit or a guess", "1", "1"],
+        ["✗ does not stand", "1", "1"],
+        ["? open", "2", "0"],
+        ["– not run", "2", "0"],
+        ["! not judged", "1", "0"],
     ]
     assert ["First paper", "1", "1", "1", "2", "1", "0", "9", "6", "6"] in rows
-    assert ["contradicted", "2", "2", "0"] in [row[:4] for row in rows]
+    assert ["contradicted", "2", "2"] in [row[:3] for row in rows]
 
 
 @BOTH
@@ -118,9 +130,89 @@ def test_what_changes_the_meaning_of_the_counts_comes_before_them(record, form):
     record.inputs["city-groups"] = record.inputs["city-groups"].model_copy(
         update={"supplied": "user"}
     )
+    record.claims[0].unguarded = ["x"]
     top = words(re.split(r'class="totals"|<th>Meaning', page_of(record, form))[0])
     for text in ("Nothing was measured for", "The GPU can't", "by the user: city-groups"):
         assert text in top
+    assert "without a baseline: 1 claim." in top
+
+
+def test_every_output_says_that_a_placebo_passes_and_that_a_choice_reverses(record):
+    for text in [*every_output(record), render_csv(record)]:
+        assert "A placebo gives this finding too (no-task “flags”)" in text
+        assert "Other choices reverse a key figure: wording “harsh”" in text
+    record.claims += [claim(f"more-{n}", SIGNED, {"x": 1.5}) for n in range(10)]
+    long_run = "\n".join(closing(record))
+    assert "no evidence for the paper's explanation:\n  t.topic.good\n" in long_run
+    assert "reverses the finding in 1 claim:\n  t.topic.good\n" in long_run
+
+
+def test_a_claims_note_follows_its_answer():
+    found = one_claim()
+    found.claims[0].note = "Other controls reverse it."
+    html, markdown, _, explained = every_output(found)
+    for text in (html, markdown, " ".join(explained.split())):
+        assert "every digit matches. Note: Other controls reverse it." in text
+
+
+def test_every_choice_is_shown(record):
+    html, markdown, _, explained = every_output(record)
+    assert "mild: holds. harsh: fails. void: fails. broken: not measured." in markdown
+    for name in ("mild", "harsh", "void", "broken"):
+        assert f"wording “{name}”" in html
+        assert f"wording “{name}”" in explained
+
+
+@pytest.mark.parametrize("broken", [True, False])
+def test_a_run_that_measured_nothing_does_not_say_that_nothing_drifted(broken):
+    idle = claim("idle", SIGNED, {}, missing=[judging.NO_XL])
+    found = judging.record(errored(judging.expectation(SIGNED), "It broke.") if broken else idle)
+    found.diagnosis = Diagnosis(first_differences=[], changes=["numpy 1 -> 2"])
+    for text in every_output(found)[:3]:
+        assert "Nothing was measured." in text
+        assert not re.search("No claim drifted|No figure moved|[Uu]nchanged", text)
+
+
+@BOTH
+def test_an_error_keeps_its_lines_so_that_they_can_be_pasted(form):
+    message = 'Add this:\n\n[a]\nfinding = "<b> ``` *"'
+    page = page_of(judging.record(errored(judging.expectation(SIGNED), message)), form)
+    (block,) = re.findall(r"<pre>(?:<code>)?([^<]*)", page)
+    assert unescape(block).strip().endswith(message)
+
+
+def test_an_estimate_has_its_interval_in_every_table():
+    found = sampled()
+    html, markdown, _, explained = every_output(found)
+    for text in (html, markdown, explained):
+        assert "3.5 [95%: 3.3 to 3.7; n = 100]" in text
+        assert "80% [95%: 49% to 94.3%; n = 10]" in text
+        assert "undecided (hits needs about" in text.lower()
+    table = pd.read_csv(io.BytesIO(render_csv(found).encode()))
+    assert table[["measured", "low", "high", "sample_size"]].to_numpy().round(1).tolist() == [
+        [3.5, 3.3, 3.7, 100],
+        [80, 49, 94.3, 10],
+    ]
+    assert table.standard_error[0] == pytest.approx(99**-0.5)
+    assert table.standard_error[1] == pytest.approx(100 * found.claims[0].figures[1].sampling.error)
+
+
+def test_a_point_has_the_interval_of_its_estimate_or_its_figure():
+    lines, dots, heat = plots.of_claim(sampled().claims[0])
+    assert [row["a"] for row in lines.rows] == [
+        "3.5 [3.3 to 3.7] (published 3.5)",
+        "1 [-1.48 to 3.48]",
+        "1",
+    ]
+    assert heat.rows[0]["dose 1"] == "1 [-1.48 to 3.48]"
+    for drawn, markers in (
+        (lines.drawing, lines.drawing.markers),
+        (dots.drawing, [row.markers[0] for row in dots.drawing.rows]),
+    ):
+        assert markers[1].interval == pytest.approx(
+            (drawn.y.at(-1.484), drawn.y.at(3.484)), abs=0.2
+        )
+        assert (0 < markers[1].interval[0] < 5, markers[2].interval) == (True, ())
 
 
 @BOTH
@@ -137,22 +229,25 @@ def test_a_cross_check_that_differs_does_not_look_like_rounding(record):
     assert (row["Printed"], row["Recomputed"]) == ("1.85", "1.8448, which rounds to 1.84")
 
 
-@BOTH
-def test_a_suite_of_one_claim_has_no_word_of_what_it_lacks(form):
-    text = words(page_of(one_claim(), form))
-    assert "Verification of a small study" in text
-    assert not re.search(r"Frequency|GPT|SAE|BOS|[Ss]ection|Inputs|[Pp]lacebo|[Hh]eadline f", text)
+def test_a_suite_of_one_claim_has_no_word_of_what_it_lacks():
+    html, markdown, *others = every_output(one_claim())
+    assert len(re.findall("<h[123].*a small study", render_html(one_claim()))) == 1
+    assert markdown.count("a small study") == 1
+    lacking = "Frequency|GPT|SAE|BOS|[Ss]ection|Inputs|[Pp]lacebo|[Hh]eadline|Superseded"
+    assert [re.findall(lacking, text) for text in (html, markdown, *others)] == [[]] * 4
 
 
 def test_a_record_without_key_figures_is_counted_by_its_verdicts():
-    text = words(render_html(read_record(RESULTS)))
-    assert "4 reproduced" in text
-    assert "not judged" not in text
+    html, markdown, terminal, _ = every_output(read_record(RESULTS))
+    assert "4 reproduced" in html
+    assert "4 reproduced" in markdown
+    assert "not judged" not in html + markdown + terminal
 
 
 @pytest.mark.parametrize("build", [every_state, one_claim, lambda: read_record(RESULTS)])
-def test_every_link_leads_somewhere(build):
-    page = render_html(build())
+@BOTH
+def test_every_link_leads_somewhere(build, form):
+    page = page_of(build(), form)
     ids = re.findall(r' id="([^"]+)"', page)
     assert len(ids) == len(set(ids))
     assert set(re.findall(r'href="#([^"]+)', page)) <= set(ids)
@@ -220,13 +315,13 @@ def test_the_csv_says_whether_each_finding_stands(record):
 @pytest.mark.parametrize("text", NASTY)
 @BOTH
 def test_text_stays_text(record, form, text):
-    record.claims = [claim for claim in record.claims if not claim.readings]
+    record.claims = [own for own in record.claims if not own.readings]
 
     def page(filling):
         data = with_text(record.model_dump(), filling)
-        for claim in data["claims"]:
-            claim["reason"] = "One line."
-            claim["missing"] = []
+        for own in data["claims"]:
+            own["reason"] = "One line."
+            own["missing"] = []
         return page_of(Record.model_validate(data), form)
 
     def tags(html):

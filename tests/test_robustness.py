@@ -11,7 +11,7 @@ from harness.inference.interventions import ScaleHead
 from harness.inference.model import Model
 from harness.inference.runner import Runner
 from harness.inference.sites import Site
-from harness.report import robustness, specification, variation_tables
+from harness.report import robustness, specification, tallies, variation_tables
 from harness.report.render import render_html
 from harness.verdicts.cross_checks import recompute
 from harness.verdicts.record import Record
@@ -88,7 +88,7 @@ def test_only_the_key_figures_are_tallied():
 def test_a_passing_placebo_and_a_reversing_choice_come_first():
     found = every_state()
     good = found.claims[0]
-    assert robustness.placebo_passes(found) == [good]
+    assert tallies.given_by_a_placebo(found) == [good]
     assert robustness.sentences(good) == [
         "A placebo gives this finding too (no-task “flags”), so it is no evidence for the "
         "paper's explanation. The placebo: About no-task.",

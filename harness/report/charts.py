@@ -14,12 +14,16 @@ Published = Mapping[str, float]
 
 @dataclass(frozen=True)
 class Marker:
-    """A point, in percent from the left and from the bottom. `published` is on the value's axis."""
+    """A point, in percent from the left and from the bottom.
+
+    `published` and the ends of `interval` are on the value's axis.
+    """
 
     series: str
     x: float
     y: float | None
     published: float | None
+    interval: tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -96,9 +100,9 @@ def _marker(point: Point, x: float, axis: Axis, published: Published) -> Marker:
         None if value is None else axis.at(value)
         for value in (point.y, published.get(point.figure or ""))
     )
-    return Marker(point.series, x, y, printed)
+    return Marker(point.series, x, y, printed, tuple(map(axis.at, point.interval or ())))
 
 
 def _value_axis(chart: Chart, published: Published) -> Axis:
-    values = [(point.y, published.get(point.figure or "")) for point in chart.points]
-    return axes.of_numbers(value for pair in values for value in pair if value is not None)
+    values = [(p.y, published.get(p.figure or ""), *(p.interval or ())) for p in chart.points]
+    return axes.of_numbers(value for own in values for value in own if value is not None)

@@ -20,7 +20,9 @@ def headline(record: Record) -> str | None:
     if count and record.baseline_updated and not _protected(record):
         sentences[0] += ", and the baseline was updated"
     sentences += [f"{wording.claims(broken)} could not be measured"] * bool(broken)
-    sentences = sentences or ["No claim drifted"]
+    if not (sentences or record.measured):
+        return None
+    sentences = sentences or ["No figure moved" if record.drifted else "No claim drifted"]
     if causes := diagnosis.first_differences:
         more = ["..."] if causes[MOST_CAUSES:] else []
         sentences.append(f"First difference: {'; '.join(causes[:MOST_CAUSES] + more)}")
@@ -69,34 +71,36 @@ def loosened(record: Record) -> list[dict[str, str]]:
 
 
 def status(record: Record) -> list[str]:
-    """How the claims that did not drift stand to the baseline."""
+    """How the claims that have a baseline, and did not drift, stand to it."""
     lines = []
     if unchanged := [claim for claim in record.measured if claim.baseline == "unchanged"]:
         lines.append(f"Unchanged since the baseline: {wording.claims(len(unchanged))}.")
     if tied := [c.id for c in record.measured if c.moved and c.baseline != "drifted"]:
         lines.append(f"Not counted as drift, as a near-tie went the other way: {', '.join(tied)}.")
-    if lacking := _unguarded(record):
-        lines.append(
-            f"Measured, but without a baseline: {wording.claims(lacking)}. Nothing guards those "
-            "figures against drift until they are accepted."
-        )
     return lines
+
+
+def unguarded(record: Record) -> list[str]:
+    """A line if some measured figures have no baseline."""
+    count = sum(bool(claim.unguarded) for claim in record.measured)
+    line = (
+        f"Measured, but without a baseline: {wording.claims(count)}. Nothing guards those "
+        "figures against drift until they are accepted."
+    )
+    return [line] if count and not record.baseline_updated else []
 
 
 def accept_command(record: Record) -> str | None:
     """The command that accepts this run, if there is anything to accept."""
     waiting = not record.baseline_updated and (record.drifted or record.gone)
-    needed = waiting or _unguarded(record) or _protected(record)
+    needed = waiting or unguarded(record) or _protected(record)
     return record.run.accept if needed and not record.run.judged else None
 
 
 def standing(record: Record) -> list[str]:
     command = accept_command(record)
-    return status(record) + [f"To accept this run's figures: {command}"] * bool(command)
-
-
-def _unguarded(record: Record) -> int:
-    return 0 if record.baseline_updated else sum(bool(c.unguarded) for c in record.measured)
+    accept = [f"To accept this run's figures: {command}"] * bool(command)
+    return status(record) + unguarded(record) + accept
 
 
 def _protected(record: Record) -> bool:

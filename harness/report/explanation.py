@@ -7,9 +7,9 @@ from tabulate import tabulate
 
 from ..datafiles import as_toml
 from ..verdicts import wording
+from ..verdicts.measured import FigureResult
 from ..verdicts.record import ClaimResult, Record, Rows
-from ..verdicts.standing import answer
-from . import notices, tables
+from . import notices, robustness, summary, tables, variation_tables
 
 MOST_ROWS = 200
 
@@ -20,15 +20,24 @@ def explain(claim: ClaimResult, record: Record, *, whole: bool = False) -> str:
     prompts = [p for title in claim.experiments for p in record.experiments[title].prompts]
     numbers = {prompt: number for number, prompt in enumerate(dict.fromkeys(prompts), start=1)}
     limit = None if whole else MOST_ROWS
+    replicated = claim.replication.figures if claim.replication else []
     sections = {
         f"{claim.id} ({record.papers[claim.paper].title}{place})": [
             claim.finding,
-            answer(claim),
+            summary.answer(claim),
+            *robustness.sentences(claim),
+            *tables.notes(claim),
             f"Verdict: {claim.verdict}; {baseline}. Run on {record.run.started[:10]}.",
         ],
+        "What broke": tables.breakage(claim).splitlines(),
         "Figures (* marks a key figure)": _table(list(_figures(claim)), None),
+        "The replication's figures": _table(tables.figures(replicated), None),
         "Remarks": tables.remarks(claim) + notices.sources(record),
         "Other readings": _table(_readings(claim), limit),
+        "Other ways of measuring": _table(tables.alternatives(claim), limit),
+        "Variations": _table(variation_tables.variations(claim), limit),
+        "Each choice": _table(variation_tables.versions(claim), limit),
+        "Ranges under the variations": _table(variation_tables.ranges(claim), limit),
         **{title: _table(rows, limit) for title, rows in claim.exhibits.items()},
         "Prompts": _cut([f"#{n}  {as_toml(prompt)}" for prompt, n in numbers.items()], limit),
         "Each word is scored on this token": _tokens(claim, record),
@@ -37,7 +46,7 @@ def explain(claim: ClaimResult, record: Record, *, whole: bool = False) -> str:
             for title in claim.tables
         },
         "Inputs": list(_inputs(claim, record)),
-        "To repeat it": [claim.rerun],
+        "To repeat it": [claim.rerun] * bool(claim.rerun),
     }
     blocks = [[title, *(f"  {line}" for line in own)] for title, own in sections.items() if own]
     return "\n\n".join("\n".join(map(_printable, block)) for block in blocks)
@@ -52,8 +61,12 @@ def _figures(claim: ClaimResult) -> Iterator[dict[str, Any]]:
             "Paper": wording.show_expected(figure),
             "Measured": wording.show_measured(found) if found else "",
             "Tolerance": wording.show_tolerance(figure),
-            "Result": "not measured" if found is None else "holds" if found.ok else "DIFFERS",
+            "Result": _result(found) if found else "not measured",
         }
+
+
+def _result(figure: FigureResult) -> str:
+    return tables.outcome(figure) if figure.ok else tables.outcome(figure).upper()
 
 
 def _readings(claim: ClaimResult) -> Rows:

@@ -1,6 +1,7 @@
 """Text, tables and code as Markdown, in which nothing that they hold is taken for syntax."""
 
 import re
+from urllib.parse import quote
 
 from tabulate import tabulate
 
@@ -32,5 +33,22 @@ def table(rows: Rows) -> Markdown:
 
 def code(text: str) -> Markdown:
     text = " ".join(text.splitlines())
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    fence = _fence(text, 1)
     return Markdown(f"{fence} {text} {fence}" if "`" in text else f"`{text}`")
+
+
+def block(text: str) -> Markdown:
+    return Markdown("\n".join([_fence(text, 3), text, _fence(text, 3)]))
+
+
+def link(text: object, name: str) -> Markdown:
+    """A link to the `target` of that name."""
+    return Markdown(f"[{escape(text)}](#{quote(name, safe='')})")
+
+
+def target(name: str) -> Markdown:
+    return Markdown(f'<a id="{quote(name, safe="")}"></a>')
+
+
+def _fence(text: str, shortest: int) -> str:
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])

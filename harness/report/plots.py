@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ..verdicts.figure_base import STEP_UNITS
 from ..verdicts.record import Chart, ClaimResult, Record, Rows
 from ..verdicts.wording import show_number, show_value
-from . import charts, heat, robustness, specification
+from . import charts, heat, specification, tallies
 from .charts import Published
 
 KINDS = {"lines": "Line chart", "dots": "Dot chart", "heat": "Heat map"}
@@ -21,6 +21,7 @@ class Plot:
     series: list[str]
     marks: list[str]
     has_published: bool
+    has_intervals: bool
     summary: str
     rows: Rows
 
@@ -31,13 +32,13 @@ def styles(record: Record) -> dict[str, int]:
     # The series that share a chart get neighbouring numbers, which differ most.
     drawn.sort(key=lambda chart: -len(_series(chart)))
     names = [name for chart in drawn for name in _series(chart)]
-    names += [specification.USUAL, *robustness.KINDS.values()]
+    names += [specification.USUAL, *tallies.KINDS.values()]
     return {name: number for number, name in enumerate(dict.fromkeys(names))}
 
 
 def of_claim(claim: ClaimResult) -> list[Plot]:
     published = _published(claim)
-    finite = [_finite(_with_unit(chart, claim)) for chart in claim.charts]
+    finite = [_finite(_with_intervals(_with_unit(chart, claim), claim)) for chart in claim.charts]
     return [_plot(chart, published) for chart in finite if _values(chart)]
 
 
@@ -63,6 +64,7 @@ def _plot(chart: Chart, published: Published) -> Plot:
             if name in published
         ],
         has_published=any(point.figure in published for point in chart.points),
+        has_intervals=any(point.interval for point in chart.points),
         summary=f"{KINDS[drawing.kind]} of {chart.y} by {chart.x}, from {low} to {high}.",
         rows=_rows(chart, published),
     )
@@ -92,6 +94,19 @@ def _with_unit(chart: Chart, claim: ClaimResult) -> Chart:
     return chart.model_copy(update={"y": f"{chart.y} ({unit})"})
 
 
+def _with_intervals(chart: Chart, claim: ClaimResult) -> Chart:
+    """A point that shows a sampled figure, and has no interval of its own, gets the figure's."""
+    samples = {figure.name: figure.sampling for figure in claim.figures}
+    points = [
+        point.model_copy(update={"low": sample.low, "high": sample.high})
+        if sample and not point.interval and math.isclose(point.y or 0, sample.value)
+        else point
+        for point in chart.points
+        for sample in [samples.get(point.figure or "")]
+    ]
+    return chart.model_copy(update={"points": points})
+
+
 def _finite(chart: Chart) -> Chart:
     """A value that is not finite is drawn as missing, which is how results.json keeps it."""
     points = [
@@ -114,6 +129,8 @@ def _rows(chart: Chart, published: Published) -> Rows:
     rows: dict[str, dict[str, str]] = {}
     for point in chart.points:
         cell = show_value(point.y, 3)
+        if point.interval:
+            cell += " [{} to {}]".format(*(show_number(end, 3) for end in point.interval))
         if point.figure and point.figure in published:
             cell += f" (published {show_value(published[point.figure])})"
         x, series = show_value(point.x), point.series or chart.y

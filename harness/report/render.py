@@ -11,19 +11,21 @@ from . import (
     drift,
     input_tables,
     markdown,
+    markdown_tables,
     notices,
     plots,
     robustness,
     run_tables,
     summary,
     tables,
+    tallies,
     variation_tables,
     views,
 )
 
 MODULES = (
     *(drift, input_tables, notices, plots, robustness, run_tables),
-    *(summary, tables, variation_tables, wording),
+    *(summary, tables, tallies, variation_tables, wording),
 )
 
 
@@ -39,7 +41,17 @@ def render_html(record: Record) -> str:
 
 def render_markdown(record: Record) -> str:
     environment = _environment(record, finalize=markdown.escape)
-    environment.filters |= {"table": markdown.table, "code": markdown.code}
+    environment.filters |= {
+        "table": markdown.table,
+        "code": markdown.code,
+        "block": markdown.block,
+        "markdown": markdown.Markdown,
+    }
+    environment.globals |= {
+        "link": markdown.link,
+        "target": markdown.target,
+        "markdown_tables": markdown_tables,
+    }
     return environment.get_template("report.md.jinja").render()
 
 

@@ -5,51 +5,7 @@ from decimal import Decimal
 from .. import printed
 from ..resources.spec import SAE
 from ..verdicts import wording
-from ..verdicts.record import VERDICTS, ClaimResult, CrossCheck, Record, Rows
-from . import robustness, summary
-from .summary import Scoreboard
-
-
-def standings(record: Record, board: Scoreboard) -> Rows:
-    return [
-        {
-            "Finding": label.name,
-            "Claims": len(claims),
-            "Headline": sum(map(summary.is_headline, claims)),
-            "Meaning": label.meaning,
-        }
-        for label, claims in board.groups(record.claims).items()
-    ]
-
-
-def verdicts(record: Record) -> Rows:
-    counts = zip(VERDICTS, summary.verdict_counts(record), strict=True)
-    return [row | {"Meaning": summary.MEANINGS[verdict]} for verdict, row in counts]
-
-
-def papers(record: Record, board: Scoreboard) -> Rows:
-    labels = board.groups(record.claims)
-    return [
-        {"Paper": record.papers[name].title}
-        | {label.plural.capitalize(): len(board.groups(own).get(label, ())) for label in labels}
-        | {
-            "Findings": record.papers[name].findings,
-            "With a test": record.papers[name].claims_in_suite,
-            "Measured in this run": sum(bool(claim.figures) for claim in own),
-        }
-        for name, own in summary.by_paper(record).items()
-    ]
-
-
-def answers(claims: list[ClaimResult]) -> Rows:
-    return [
-        {
-            "Claim": claim.id,
-            "Finding": claim.finding,
-            "Does it stand?": " ".join([summary.answer(claim), *robustness.sentences(claim)]),
-        }
-        for claim in claims
-    ]
+from ..verdicts.record import CrossCheck, Record, Rows
 
 
 def cross_checks(record: Record) -> Rows:
@@ -85,6 +41,11 @@ def checks(record: Record) -> Rows:
         }
         for check in sorted(record.checks, key=lambda check: (check.ok, not check.warning))
     ]
+
+
+def checks_passed(record: Record) -> str:
+    passed = sum(check.ok and not check.warning for check in record.checks)
+    return f"{passed} of {len(record.checks)} passed"
 
 
 def environment(record: Record) -> Rows:

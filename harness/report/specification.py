@@ -2,7 +2,7 @@
 
 from ..verdicts.measured import FigureResult, Measured, VersionResult
 from ..verdicts.record import Chart, ClaimResult, Point
-from . import robustness, variation_tables
+from . import tallies, variation_tables
 
 USUAL = "as measured"
 
@@ -19,12 +19,13 @@ def curve(claim: ClaimResult) -> tuple[Chart, dict[str, float]] | None:
         for version in variation.versions:
             name = variation.name
             if variation_tables.is_listed(variation):
-                name = robustness.version_name(variation, version)
+                name = tallies.version_name(variation, version)
                 name += f": {variation_tables.result(claim, variation, version)}"
             value = _number(version.values.get(figure.name))
-            points.append(Point(x=name, y=value, series=robustness.KINDS[variation.kind]))
+            points.append(Point(x=name, y=value, series=tallies.KINDS[variation.kind]))
     points.sort(key=lambda point: (point.y is None, point.y or 0))
     usual = Point(x=USUAL, y=_number(figure.measured), series=USUAL, figure=figure.name)
+    usual.low, usual.high = figure.confidence_interval or (None, None)
     chart = Chart(
         title=f"{figure.label} under each variation",
         kind="dots",
@@ -43,7 +44,7 @@ def _number(value: Measured) -> float | None:
 def _shift(figure: FigureResult, versions: list[VersionResult]) -> float:
     """The spread of its values beyond noise, as a share of their size. Losing its value is 1."""
     usual = _number(figure.measured)
-    values = robustness.numbers(figure, versions) + ([] if usual is None else [usual])
+    values = tallies.numbers(figure, versions) + ([] if usual is None else [usual])
     if not values:
         return 0
     if usual is None or any(version.values.get(figure.name, 0) is None for version in versions):

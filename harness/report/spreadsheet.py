@@ -7,12 +7,14 @@ from ..verdicts.measured import FigureResult
 from ..verdicts.record import ClaimResult, Record
 from ..verdicts.standing import NAMES, answer, standing
 from ..verdicts.wording import show_value
+from . import robustness
 
 COLUMNS = (
     *("claim", "paper", "headline", "verdict", "baseline", "figure", "ok"),
     *("published", "measured", "difference", "tolerance", "percent"),
     *("published_text", "condition", "measured_text", "assumed_inputs", "finding"),
-    *("stands", "standing", "key", "key_holds", "answer"),
+    *("stands", "standing", "key", "key_holds", "answer", "robustness"),
+    *("low", "high", "standard_error", "sample_size"),
 )
 
 
@@ -36,7 +38,17 @@ def _row(claim: ClaimResult, figure: FigureResult) -> list[object]:
         claim.finding,
         *(claim.stands, NAMES[standing(claim)]),
         *(figure.key, figure.asserted if figure.key else None, answer(claim)),
+        " ".join(robustness.sentences(claim)),
+        *_sample(figure),
     ]
+
+
+def _sample(figure: FigureResult) -> list[float | None]:
+    """An estimate's interval and error are in the printed unit, as `measured` is."""
+    if not (figure.sampling and figure.confidence_interval):
+        return [None] * 4
+    error = figure.sampling.error * (100 if figure.percent else 1)
+    return [*figure.confidence_interval, error, figure.sampling.size]
 
 
 def _cell(value: object) -> object:

@@ -8,8 +8,8 @@ from ..verdicts.wording import against_the_paper
 
 MEANINGS: dict[Verdict, str] = {
     "reproduced": "Every figure matches the paper.",
-    "inconclusive": "Some figures differ, but each rests on an input that we had to assume.",
-    "contradicted": "A figure differs although its inputs are printed or recovered.",
+    "inconclusive": "Some figures differ, but a guess of ours or a small sample may be the cause.",
+    "contradicted": "A figure differs, and no guess of ours explains it.",
     "not_run": "Something that it needs was not to be had, or not asked for.",
     "error": "The claim could not be judged, because something broke.",
 }

@@ -18,7 +18,7 @@ def figures(declared: Sequence[ExpectedFigure], lacking: str = "") -> Rows:
             "Measured": wording.show_measured(found) if found else "not measured",
             "Difference": wording.show_difference(found) if found else "",
             "Tolerance": wording.show_tolerance(figure),
-            "Result": _outcome(found) if found else lacking,
+            "Result": outcome(found) if found else lacking,
         }
         for figure in declared
         for found in [figure if isinstance(figure, FigureResult) else None]
@@ -37,13 +37,16 @@ def why_unmeasured(claim: ClaimResult) -> str:
     return f"missing: {', '.join(names)}" if names else "not run"
 
 
-def _outcome(figure: FigureResult) -> str:
+def outcome(figure: FigureResult) -> str:
     if figure.ok:
         return "holds (fitted)" if figure.fitted else "holds"
     has_digits_and_bounds = figure.tolerance is not None and figure.condition
     result = (
         "bound holds, digits differ" if has_digits_and_bounds and figure.asserted else "differs"
     )
+    if figure.sampling and figure.sampling.undecided:
+        bound = "bound holds, digits " if has_digits_and_bounds and figure.asserted else ""
+        return f"{bound}undecided ({wording.sample_needed(figure)})"
     if figure.assumed:
         return f"{result} (assumed input)"
     return result + " (holds under another reading)" * bool(figure.given_by)
@@ -108,10 +111,22 @@ def _flat(value: Any, digits: int) -> str:
     return wording.show_value(value, digits)
 
 
+def breakage(claim: ClaimResult) -> str:
+    """An error's message. It keeps its lines, since it may hold TOML to paste."""
+    return (claim.reason or "") if claim.verdict == "error" else ""
+
+
+def notes(claim: ClaimResult) -> list[str]:
+    """What expected/ says of the claim as a whole. It stands beside the answer."""
+    texts = {"Superseded": claim.superseded, "Note": claim.note}
+    return [f"{heading}: {text}" for heading, text in texts.items() if text]
+
+
 def remarks(claim: ClaimResult) -> list[str]:
-    """Why the claim did not run or did not match, then whatever expected/ has to add."""
+    """Why the claim did not run or did not match, then what expected/ says of its figures."""
     in_the_table = {wording.describe(figure) for figure in claim.figures}
-    lines = [line for line in (claim.reason or "").splitlines() if line not in in_the_table]
+    reason = "" if breakage(claim) else claim.reason or ""
+    lines = [line for line in reason.splitlines() if line and line not in in_the_table]
     lines += [f"Moved: {wording.describe_move(move)}" for move in claim.moved]
     lines += [f"Since the baseline: {change}" for change in claim.loosened]
     lines += _by_figure("Known discrepancy", {f.label: f.discrepancy for f in claim.declared})
@@ -120,10 +135,6 @@ def remarks(claim: ClaimResult) -> list[str]:
     lines += _by_figure(
         "Fitted", {f.label: f.fitted and fitted.format(f.fitted) for f in claim.figures}
     )
-    if claim.superseded:
-        lines.append(f"Superseded: {claim.superseded}")
-    if claim.note:
-        lines.append(f"Note: {claim.note}")
     return lines
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..verdicts.measured import FigureResult, Measured, VersionResult
-from ..verdicts.record import ClaimResult, Rows, VariationKind, VariationResult
+from ..verdicts.record import ClaimResult, Record, Rows, VariationKind, VariationResult
 from ..verdicts.wording import show_number, show_value
-from . import robustness
+from . import tallies
 
 MOST_LISTED = 8
 
@@ -18,30 +18,32 @@ def is_listed(variation: VariationResult) -> bool:
 
 
 def variations(claim: ClaimResult) -> Rows:
+    return [
+        _row(claim, variation) | {"About": " ".join([variation.about, *_gaps(variation)])}
+        for variation in claim.variations
+    ]
+
+
+def in_brief(claim: ClaimResult) -> Rows:
+    """`variations` and `versions` in one small table, with neither descriptions nor figures."""
     rows = []
-    for variation in claim.variations:
-        count, about = len(variation.versions), variation.about
-        if count < variation.possible:
-            about += f" A seeded sample: {count} of {variation.possible:,}."
-        if problems := [version.problem for version in variation.versions if version.problem]:
-            about += f" {len(problems)} could not be measured: {problems[0]}"
-        verb = "appears" if variation.kind == "placebo" else "holds"
-        tally = robustness.tally(claim, variation.versions)
-        rows.append(
-            {
-                "Variation": f"{variation.name} ({variation.kind})",
-                _tallied(claim): f"{verb} in {tally}" if tally else "not tallied",
-                "About": about,
-            }
-        )
+    for own in claim.variations:
+        listed = own.versions if is_listed(own) else []
+        results = [f"{show_value(v.label)}: {result(claim, own, v)}." for v in listed]
+        rows.append(_row(claim, own) | {"Versions": " ".join(results + _gaps(own))})
     return rows
 
 
+def described(record: Record) -> Rows:
+    found = {own.name: own for claim in record.claims for own in claim.variations}
+    return [{"Variation": own.name, "Kind": own.kind, "About": own.about} for own in found.values()]
+
+
 def ranges(claim: ClaimResult) -> Rows:
-    kinds = [kind for kind in robustness.KINDS if robustness.versions_of(claim, kind)]
+    kinds = [kind for kind in tallies.KINDS if tallies.versions_of(claim, kind)]
     return [
         {"Figure": f.label, "Published": f.published or "", "Measured": show(f, f.measured)}
-        | {robustness.KINDS[kind].capitalize(): _range(claim, f, kind) for kind in kinds}
+        | {tallies.KINDS[kind].capitalize(): _range(claim, f, kind) for kind in kinds}
         for f in claim.figures
         if isinstance(f.measured, int | float) and kinds
     ]
@@ -50,7 +52,7 @@ def ranges(claim: ClaimResult) -> Rows:
 def versions(claim: ClaimResult) -> Rows:
     return [
         {
-            "Version": robustness.version_name(variation, version),
+            "Version": tallies.version_name(variation, version),
             _tallied(claim): result(claim, variation, version),
             "Figures that change": version.problem or "; ".join(_changes(claim, version)) or "none",
         }
@@ -61,9 +63,9 @@ def versions(claim: ClaimResult) -> Rows:
 
 def result(claim: ClaimResult, variation: VariationResult, version: VersionResult) -> str:
     """Holding is good news under a choice and bad news under a placebo, so the words differ."""
-    held = robustness.holds(claim, version)
+    held = tallies.holds(claim, version)
     if held is None:
-        return "not measured" if version.problem or robustness.tallied(claim) else "not tallied"
+        return "not measured" if version.problem or tallies.tallied(claim) else "not tallied"
     if variation.kind == "placebo":
         return "appears in the placebo too" if held else "absent from the placebo"
     return "holds" if held else "fails"
@@ -73,6 +75,24 @@ def show(figure: FigureResult, value: Measured) -> str:
     if isinstance(value, int | float):
         return show_number(value) + "%" * figure.percent
     return show_value(value)
+
+
+def _row(claim: ClaimResult, variation: VariationResult) -> dict[str, str]:
+    verb = "appears" if variation.kind == "placebo" else "holds"
+    tally = tallies.tally(claim, variation.versions)
+    return {
+        "Variation": f"{variation.name} ({variation.kind})",
+        _tallied(claim): f"{verb} in {tally}" if tally else "not tallied",
+    }
+
+
+def _gaps(variation: VariationResult) -> list[str]:
+    count, lines = len(variation.versions), []
+    if count < variation.possible:
+        lines.append(f"A seeded sample: {count} of {variation.possible:,}.")
+    if problems := [version.problem for version in variation.versions if version.problem]:
+        lines.append(f"{len(problems)} could not be measured: {problems[0]}")
+    return lines
 
 
 def _tallied(claim: ClaimResult) -> str:
@@ -91,14 +111,14 @@ def _changes(claim: ClaimResult, version: VersionResult) -> Iterator[str]:
 
 
 def _range(claim: ClaimResult, figure: FigureResult, kind: VariationKind) -> str:
-    tried = robustness.versions_of(claim, kind)
-    values = robustness.numbers(figure, tried)
+    tried = tallies.versions_of(claim, kind)
+    values = tallies.numbers(figure, tried)
     if not values:
         return "no number"
     shares = [0.025, 0.975] if kind == "resample" else [0, 1]
     ends = dict.fromkeys(show(figure, end) for end in np.quantile(values, shares).tolist())
     notes = [f"{len(tried) - len(values)} gave no number"] * (len(values) < len(tried))
     if kind == "assumed" and figure.published_number is not None:
-        within = robustness.spans_the_published(figure, values)
+        within = tallies.spans_the_published(figure, values)
         notes.append(f"the published value lies {'within' if within else 'outside'}")
     return " to ".join(ends) + f" ({'; '.join(notes)})" * bool(notes)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..verdicts.record import ClaimResult, Record
-from . import robustness
+from . import tallies
 from .summary import VERDICT_LABELS, Scoreboard, is_headline
 
 
@@ -29,8 +29,7 @@ class Views:
     def __init__(self, record: Record, board: Scoreboard) -> None:
         self._record, self._board = record, board
         self._papers = {name: number for number, name in enumerate(record.papers, start=1)}
-        placebo = {claim.id for claim in robustness.placebo_passes(record)}
-        self._tags = {c.id: self._own_tags(c, placebo=c.id in placebo) for c in record.claims}
+        self._tags = {claim.id: self._own_tags(claim) for claim in record.claims}
 
     def tags(self, claims: list[ClaimResult]) -> str:
         """Every filter that shows one of these claims."""
@@ -48,7 +47,9 @@ class Views:
             "Verdict on every digit": {own.tag: f"verdict: {own.name}" for own in verdicts},
             "Other": {
                 "placebo": "a placebo gives it too",
+                "reversed": "another choice reverses it",
                 "partly_run": "partly run",
+                "unguarded": "without a baseline",
                 "drifted": "drifted",
                 "failed": "failed in pytest",
             },
@@ -74,7 +75,7 @@ class Views:
     def _count(self, *tags: str) -> int:
         return sum(own.issuperset(tags) for own in self._tags.values())
 
-    def _own_tags(self, claim: ClaimResult, *, placebo: bool) -> set[str]:
+    def _own_tags(self, claim: ClaimResult) -> set[str]:
         label = self._board.label(claim)
         applies = {
             label.tag: True,
@@ -82,7 +83,9 @@ class Views:
             f"paper_{self._papers[claim.paper]}": True,
             "headline": is_headline(claim),
             f"headline_{label.tag}": is_headline(claim),
-            "placebo": placebo,
+            "placebo": bool(tallies.passing_placebos(claim)),
+            "reversed": bool(tallies.reversing_choices(claim)),
+            "unguarded": bool(claim.unguarded) and not self._record.baseline_updated,
             "partly_run": claim.partly_run,
             "drifted": claim.baseline == "drifted",
             "failed": claim.outcome == "failed",

@@ -64,6 +64,12 @@ class Comparison(Target):
         return None
 
     @property
+    def confidence_interval(self) -> tuple[float, float] | None:
+        """The 95% interval of an estimate, in the printed unit."""
+        scale = 100 if self.percent else 1
+        return (self.sampling.low * scale, self.sampling.high * scale) if self.sampling else None
+
+    @property
     def points_as_printed(self) -> bool | None:
         """`direction_held`, or else whether a printed text or a printed sign holds."""
         if self.direction_held is not None or self.published is None:

@@ -1,5 +1,6 @@
 """The run record, results.json: the only source of every report."""
 
+import math
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, model_validator
 
+from ..analysis.estimates import Estimate
 from ..datafiles import reject_repeats
 from ..fingerprints import Stage
 from .measured import ExpectedFigure, FigureResult, Move, ReadingResult, Trial, VersionResult
@@ -38,7 +40,8 @@ class VariationResult(BaseModel):
 class Point(BaseModel):
     """`figure` names the claim's figure that this point measures, if any.
 
-    `low` and `high` are the ends of its interval. A point of a sampled figure gets that figure's.
+    `low` and `high` are the ends of its interval. A `y` that is a Mean, Share or Ratio brings its
+    own, and a point that names a sampled figure is drawn with that figure's.
     """
 
     x: float | str
@@ -47,6 +50,19 @@ class Point(BaseModel):
     figure: str | None = None
     low: float | None = None
     high: float | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _takes_an_estimate(cls, given: Any) -> Any:
+        if isinstance(given, dict) and isinstance(y := given.get("y"), Estimate):
+            return {"low": y.low, "high": y.high} | given | {"y": y.value}
+        return given
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        if self.y is None or self.low is None or self.high is None:
+            return None
+        return (self.low, self.high) if math.isfinite(self.low + self.high) else None
 
 
 class Chart(BaseModel):

@@ -39,11 +39,8 @@ def show_measured(figure: FigureResult) -> str:
     text = show_number(figure.measured, max(4, printed_digits)) + _suffix(figure)
     if figure.interval and figure.interval[0] != figure.interval[1]:
         text += " ({} to {} within noise)".format(*figure.interval)
-    if sample := figure.sampling:
-        scale = 100 if figure.percent else 1
-        low, high = (
-            show_number(end * scale, 3) + _suffix(figure) for end in (sample.low, sample.high)
-        )
+    if (sample := figure.sampling) and (ends := figure.confidence_interval):
+        low, high = (show_number(end, 3) + _suffix(figure) for end in ends)
         groups = f" in {sample.groups} groups" if sample.groups else ""
         text += f" [95%: {low} to {high}; n = {sample.size:,}{groups}]"
     return text
