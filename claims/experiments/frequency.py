@@ -37,7 +37,7 @@ class Frequencies:
         return [skew for skew in self.skews(domain).values() if skew is not None]
 
     def more_common(self, domain: Domain) -> dict[str, str | None]:
-        """For each candidate, whichever of its answer and rival occurs more often, if either does."""
+        """For each candidate, the more frequent of its answer and its rival; None for a tie."""
         words = {
             fact.subject: (fact.answer, fact.attractors["rival"]) for fact in domain.candidates
         }

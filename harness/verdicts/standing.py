@@ -65,7 +65,8 @@ def _stands(claim: ClaimResult) -> str:
             f"It stands, and every digit {'that was measured ' * claim.partly_run}matches{within}."
         )
     if fitted := _fitted_to(claim):
-        return f"{line} That is no independent evidence: {listing(fitted)} was fitted to it."
+        was = "were" if fitted[1:] else "was"
+        return f"{line} That is no independent evidence: {listing(fitted)} {was} fitted to it."
     if guessed := _guessed_at(claim):
         whose = (
             "the supplied value of" if all(_supplied(claim, n) for n in guessed) else "our guess at"
