@@ -157,6 +157,7 @@ def test_only_the_later_exemplars_excuse_an_unprinted_error(suite, size, wrong_a
 
 def test_papers_1_and_2_cannot_both_be_right_about_south_africa(suite):
     assert judged(suite, most_robust, PRINTED).verdict == "contradicted"
+    assert judged(suite, most_robust, [SMALL, MEDIUM, SMALL, XL]).verdict == "contradicted"
     assert judged(suite, most_robust, [SMALL] * 4).verdict == "reproduced"
 
 
