@@ -151,6 +151,13 @@ def cache_is_ignored():
     resuming.past_of = lambda *args: DynamicCache()
 
 
+def cache_stays_empty():
+    def forward(real, *args, past_key_values=None, **options):
+        return real(*args, **options)
+
+    wrap(Bridge, "run_with_hooks", forward)
+
+
 def no_bos():
     wrap(Bridge, "to_tokens", lambda real, *args, **options: real(*args, **options)[:, 1:])
 

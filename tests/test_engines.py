@@ -150,6 +150,24 @@ def test_a_fault_in_the_fast_path_shows_in_the_sample(model, monkeypatch):
     assert max(runner.engine_gaps) > 1e-3
 
 
+@pytest.mark.parametrize("broken", [lambda real: real.roll(1, dims=0), lambda real: real[:, 99]])
+def test_the_reference_takes_over_from_a_broken_fast_path(model, monkeypatch, broken):
+    real, runs = model.resume, [Run(PROMPT, (ScaleHead(1, head),)) for head in range(4)]
+    monkeypatch.setattr(model, "resume", lambda *args: broken(real(*args)))
+    runner, expected = Runner(model, fall_back=True), Runner(model, "reference").logits(runs)
+    for _ in range(2):
+        np.testing.assert_array_equal(runner.logits(runs), expected)
+        assert (runner.engine, bool(runner.fault)) == ("reference", True)
+
+
+def test_a_fault_of_both_engines_is_not_blamed_on_the_fast_path(model, monkeypatch):
+    monkeypatch.setattr(model, "forward", lambda *args, **options: 1 / 0)
+    runner = Runner(model, fall_back=True)
+    with pytest.raises(ZeroDivisionError):
+        runner.logits([Run(PROMPT)])
+    assert (runner.engine, runner.fault) == ("batched", None)
+
+
 def plain_logits(folder, tokens, prepare):
     model = AutoModelForCausalLM.from_pretrained(folder, attn_implementation="eager")
     prepare(model.transformer.h[1])

@@ -1,6 +1,7 @@
 """Each fault must turn a run on the real GPT-2 red, and be blamed on the right stage."""
 
 import shutil
+from importlib import metadata
 
 import pytest
 
@@ -92,9 +93,7 @@ def watched(accepted, tmp_path):
         ("shifted_positions", "embedding ("),
         ("train_mode", "embedding ("),
         ("lens_reuses_the_last_scale", "logit lens ("),
-        ("cache_is_ignored", "adding a vector ("),
         ("mid_block_edit_misses_the_skip_connection", "adding a vector inside a block ("),
-        ("hooks_are_reset", "adding a vector inside a block (RuntimeError"),
         ("hook_never_fires", "scaling a head (RuntimeError: blocks.8.attn.hook_z fired 0"),
         ("topk_read_as_relu", "SAE config (architecture standard"),
         ("other_sae_weights", "SAE weights ("),
@@ -116,6 +115,24 @@ def test_a_regression_is_red_and_blamed_on_its_stage(watched, change, stage):
         assert "TransformerLens agrees with transformers on small" in failed
     if change.startswith("hook"):
         assert "every kind of hook fires once on small" in failed
+
+
+@pytest.mark.parametrize(
+    ("change", "fault"),
+    [
+        ("cache_is_ignored", "results are off by"),
+        ("cache_stays_empty", "cache came back empty"),
+        ("hooks_are_reset", "fired 0 times"),
+    ],
+)
+def test_a_broken_shortcut_is_red_and_the_reference_engine_measures(watched, change, fault):
+    found = run(watched, change)
+    assert (found.status, found.record["diagnosis"]) == (1, None), found.output
+    assert {claim["baseline"] for claim in found.claims.values()} == {"unchanged"}
+    assert found.record["environment"]["engine"] == "reference"
+    (failed,) = [check for check in found.record["checks"] if not check["ok"]]
+    for words in ("batched engine", fault, f"transformers {metadata.version('transformers')}"):
+        assert words in failed["detail"]
 
 
 @pytest.mark.parametrize(

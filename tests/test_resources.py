@@ -122,7 +122,7 @@ def test_engines_that_disagree_turn_the_run_red_but_change_no_verdict(toy, tiny_
         """
         batched = ENGINES["batched"]
         ENGINES["batched"] = lambda model: lambda runs, reading: batched(model)(
-            [Run(run.prompt.replace("three", "four")) for run in runs], reading
+            [Run(r.prompt.replace("three", "four"), r.interventions) for r in runs], reading
         )
         """,
         "a",
@@ -131,3 +131,4 @@ def test_engines_that_disagree_turn_the_run_red_but_change_no_verdict(toy, tiny_
     run = toy.run(f"--model=small={tiny_folder}")
     assert (run.status, run.verdicts) == (1, {"t.topic.a": "reproduced"})
     assert "Self-check failed: engines agree on small depth" in run.output
+    assert "the reference engine measured in its place" in run.output

@@ -57,17 +57,17 @@ def test_only_a_missing_layer_is_not_run(release):
         saes.at(7)
 
 
-@pytest.mark.parametrize("version", ["5.11.0", "6.54.12", "7.0.0"])
-def test_an_unsupported_saelens_is_named_with_what_to_install(release, monkeypatch, version):
-    monkeypatch.setattr(metadata, "version", lambda name: version)
+def test_an_unsupported_saelens_is_named_with_what_to_install(release, monkeypatch):
+    monkeypatch.setattr(metadata, "version", lambda name: "5.11.0")
     saes = fetcher(toy_resources(PAPERS), sae_dir=str(release)).saes
-    with pytest.raises(InputError, match=f"^SAELens .* {version} .*pip install 'sae-lens.*'$"):
+    with pytest.raises(InputError, match=r"^SAELens .* 5\.11\.0 .*pip install 'sae-lens.*'$"):
         saes.at(0)
 
 
 def test_a_failed_import_is_an_error(monkeypatch):
     monkeypatch.setitem(sys.modules, "sae_lens", None)
-    with pytest.raises(InputError, match=r"SAELens .* can't be imported \(ModuleNotFoundError"):
+    message = r"imported beside transformer-lens .*ModuleNotFoundError.*--upgrade sae-lens$"
+    with pytest.raises(InputError, match=message):
         fetcher().saes.at(0)
 
 

@@ -39,7 +39,7 @@ def kept(user, monkeypatch):
     for module in (notes, overlay, store):
         monkeypatch.setattr(module, "own_packages", lambda: packages_in([user.site]))
         monkeypatch.setattr(module, "allowed", lambda: needs)
-    monkeypatch.setattr(notes, "LIBRARIES", ("toylib", "torch"))
+    monkeypatch.setattr(notes, "LIBRARIES", ("toylens", "toylib", "torch"))
     return store.Store(user.environments)
 
 

@@ -4,19 +4,22 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformer_lens.model_bridge import TransformerBridge
+import transformer_lens  # noqa: F401 (slow, so not left until a model is loaded)
 from transformers import AutoModelForCausalLM
 
 from ..errors import InputError, first_line
 from ..resources.devices import disable_tf32
+from ..versions.support import dtype_keyword, uses_hooked_transformer
 from .batches import is_out_of_memory
+from .classic import boot_hooked
 
 
 def read_weights(folder: Path, dtype: str, **options: Any) -> Any:
     """transformers's own model. A `dtype` of "auto" is that of the files."""
+    options[dtype_keyword()] = dtype if dtype == "auto" else getattr(torch, dtype)
     try:
         weights, loading = AutoModelForCausalLM.from_pretrained(
-            folder, dtype=dtype, output_loading_info=True, trust_remote_code=False, **options
+            folder, output_loading_info=True, trust_remote_code=False, **options
         )
     except ValueError as error:
         raise InputError(
@@ -31,6 +34,10 @@ def read_weights(folder: Path, dtype: str, **options: Any) -> Any:
 def boot(folder: Path, *, device: str, dtype: str, processed: bool) -> Any:
     disable_tf32()
     weights = read_weights(folder, dtype, attn_implementation="eager")
+    if uses_hooked_transformer():
+        return boot_hooked(folder, weights, device=device, processed=processed)
+    from transformer_lens.model_bridge import TransformerBridge
+
     family = weights.config.model_type
     try:
         bridge = TransformerBridge.boot_transformers(str(folder), hf_model=weights, device=device)

@@ -3,7 +3,6 @@
 Both are read as transformers understands them, so that saving a model again changes neither.
 """
 
-import dataclasses
 import hashlib
 import inspect
 import json
@@ -11,7 +10,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from transformers import PreTrainedConfig
+from transformers import PretrainedConfig
 
 from ..fingerprints import Stage
 
@@ -27,7 +26,7 @@ def config_stage(model: Any) -> Stage:
     """Every key of the config's class, and any other that the model's code asks for."""
     config = model.config
     own, common = (
-        {field.name for field in dataclasses.fields(kind)} for kind in (config, PreTrainedConfig)
+        set(inspect.signature(kind).parameters) for kind in (type(config), PretrainedConfig)
     )
     code = inspect.getsource(inspect.getmodule(model) or model)
     read = {config.attribute_map.get(name, name) for name in map("".join, _READ.findall(code))}

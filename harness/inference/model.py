@@ -15,6 +15,7 @@ from torch import Tensor
 from transformers import DynamicCache
 
 from ..errors import InputError
+from ..versions.support import describe, uses_hooked_transformer
 from . import booting, resuming, vocabulary
 from .anatomy import Anatomy, examine
 from .arrays import to_numpy
@@ -66,6 +67,7 @@ class Model:
         self, folder: Path, *, device: str, dtype: str, processed: bool, bos: bool | None = None
     ) -> None:
         self._network = booting.boot(folder, device=device, dtype=dtype, processed=processed)
+        self._hooked = uses_hooked_transformer()
         config = self._network.cfg
         self.device, self.dtype = device, dtype
         self.family = str(self._network.original_model.config.model_type)
@@ -92,6 +94,8 @@ class Model:
     @property
     def no_shortcut(self) -> str | None:
         """Why the batched engine can't be used on this model, or None if it can."""
+        if self._hooked:
+            return f"{describe('transformer-lens')} loads it as a HookedTransformer"
         if self.dtype in ("float16", "bfloat16"):
             return f"in {self.dtype} the shape of a batch could decide a near-tie"
         if self.family not in resuming.RESUMABLE:
@@ -231,6 +235,8 @@ class Model:
                 **({} if all_logits else {"logits_to_keep": 1}),
             )
         taps.check_fired()
+        if cache is not None and not cache.get_seq_length():
+            raise RuntimeError("the key-value cache came back empty")
         return Pass(logits, taps.kept, cache, calls)
 
     def embed(self, tokens: Sequence[int]) -> Float[Tensor, "pos d_model"]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 
 import numpy as np
@@ -71,6 +72,15 @@ def model_stages(runner: Runner, plain: TransformersReference, noise: float) -> 
             for name, values in on_the_model.items()
         ),
     ]
+
+
+def try_shortcut(runner: Runner) -> None:
+    """One edit for which the batched engine needs the key-value cache and a resumed pass."""
+    if runner.engine != "reference":
+        site = Site(runner.model.n_layers // 2, "resid_pre")
+        edit = AddVector(site, directions(runner.model.d_model)[0], positions=Positions.LAST)
+        with suppress(RuntimeError):  # both engines fail, which the stages will show
+            runner.logits([Run(PROMPTS[0], (edit,))])
 
 
 def _edits(model: Model) -> dict[str, Intervention]:

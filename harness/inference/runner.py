@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, first_line
 from ..progress import Progress
 from .arrays import scores_to_numpy, to_numpy
 from .batched import Batched
+from .batches import is_out_of_memory
 from .caching import CachingEngine, Memory
 from .engines import Engine, Output, OutputSpec, Reference, Run, TokensOfRuns
 from .interventions import AddVector, at_positions
@@ -64,7 +65,8 @@ class Runner:
 
     `engine` is the engine in use, which is "reference" wherever the batched one is not known to be
     exact. A sample of the batched engine's runs is repeated on the reference, and a `strict` runner
-    raises if they differ. `ties` keeps the winner wherever two logits were within `noise`.
+    raises if they differ. With `fall_back`, the reference takes over where only the batched engine
+    fails, and `fault` says why. `ties` keeps the winner wherever two logits were within `noise`.
     """
 
     def __init__(
@@ -76,6 +78,7 @@ class Runner:
         noise: float = 0,
         sampled: bool = True,
         strict: bool = False,
+        fall_back: bool = False,
         memory: Memory | None = None,
     ) -> None:
         self.model = model
@@ -83,6 +86,8 @@ class Runner:
         self.ties: dict[str, int] = {}
         self.prompts: dict[str, None] = {}
         self.went_native = False
+        self.fault: str | None = None
+        self._fall_back = fall_back
         self._noise, self._strict, self._label = noise, strict, label
         self._requests = 0
         self._engine = ENGINES[self.engine](model)
@@ -261,14 +266,34 @@ class Runner:
             raise InputError(f"{len(runs)} runs need as many lists of tokens, one for each")
         self._requests += 1
         self.prompts |= dict.fromkeys(run.prompt for run in runs)
+        if not self._fall_back or isinstance(self._engine, Reference):
+            return self._collect(self._engine, runs, reading, read)
+        try:
+            results = self._collect(self._engine, runs, reading, read)
+            if (gap := max(self.engine_gaps, default=0)) <= ENGINE_TOLERANCE:
+                return results
+            fault = f"its results are off by {gap:.1e} of the largest value"
+        except Exception as error:
+            if isinstance(error, InputError) or is_out_of_memory(error):
+                raise
+            fault = first_line(error)
+        reference = Reference(self.model)
+        results = self._collect(reference, runs, reading, read)  # a fault of both is raised here
+        self.engine, self._engine, self.fault = "reference", reference, fault
+        return results
+
+    def _collect(
+        self, engine: Engine, runs: Sequence[Run], reading: OutputSpec, read: Callable[[Output], T]
+    ) -> list[T]:
+        sample = None if isinstance(engine, Reference) else self._sample
         results = {}
-        outputs = self._engine(runs, reading)
+        outputs = engine(runs, reading)
         for output in Progress(outputs, total=len(runs), desc=self._label, unit="run"):
             results[output.index] = read(output)
-            if self._sample:
-                self._sample.consider(runs[output.index], reading, output)
-        if self._sample:
-            self._sample.repeat()
+            if sample:
+                sample.consider(runs[output.index], reading, output)
+        if sample:
+            sample.repeat()
         if self._strict and (gap := max(self.engine_gaps, default=0)) > ENGINE_TOLERANCE:
             raise RuntimeError(f'the engines differ by {gap:.1e}; load with engine="reference"')
         return [results[index] for index in range(len(runs))]

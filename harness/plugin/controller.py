@@ -19,8 +19,9 @@ from ..verdicts.drift import Guard
 from ..verdicts.evidence import Evidence, Message
 from ..verdicts.judge import errored, not_run
 from ..verdicts.outcome import conclude, is_green, outcome
-from ..verdicts.record import ClaimResult, Record, RunRecord, now
+from ..verdicts.record import ClaimResult, Record, RunRecord, SelfCheck, now
 from ..verdicts.storage import check_writable
+from ..versions.support import untested
 from .collection import CLAIM_TEST, ClaimTest
 from .environment import describe_environment
 from .options import Settings
@@ -38,6 +39,10 @@ class Controller:
         self._started = now()
         self._folder = ReportFolder(settings.report_dir, self._started)
         self._baseline = baseline
+        self._notices = [
+            SelfCheck(name=title, ok=True, detail=detail, warning=True)
+            for title, detail in untested().items()
+        ]
         self._config = config
         self._suite = suite
         self._settings = settings
@@ -144,7 +149,7 @@ class Controller:
             run=run,
             environment=describe_environment(suite.root, settings.sources, evidence.resources),
             papers=suite.expected.paper_records(),
-            checks=[check for _, check in sorted(evidence.checks.items())],
+            checks=[check for _, check in sorted(evidence.checks.items())] + self._notices,
             claims=claims,
             inputs={k: v for k, v in suite.records.items() if k in used or v.supplied},
             experiments=dict(sorted(evidence.experiments.items())),

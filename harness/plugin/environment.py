@@ -30,6 +30,7 @@ def describe_environment(
     root: Path, sources: Sources, resources: dict[str, Resource]
 ) -> Environment:
     changes = _git(root, "status", "--porcelain")
+    engines = {resource.engine for resource in resources.values() if resource.engine}
     return Environment(
         python=platform.python_version(),
         platform=f"{platform.system()} {platform.machine()}",
@@ -39,7 +40,7 @@ def describe_environment(
         device_warning=sources.device.warning,
         dtype="float32",
         tf32=any(resource.tf32 for resource in resources.values()),
-        engine=sources.engine,
+        engine=engines.pop() if len(engines) == 1 else sources.engine,
         sae_release=sources.sae.name,
         commit=_git(root, "rev-parse", "HEAD"),
         dirty=None if changes is None else bool(changes),

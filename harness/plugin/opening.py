@@ -6,6 +6,7 @@ from ..resources.hub import HubRepo
 from ..resources.sources import Sources
 from ..resources.spec import CORPUS, SAE, Resources
 from ..resources.weights import HubModel
+from ..versions.support import header
 from .collection import ClaimTest
 
 
@@ -17,6 +18,7 @@ def opening(tests: Iterable[ClaimTest], resources: Resources, sources: Sources) 
     lines = [f"Device: {device.name}" + (f" ({device.gpu})" if device.gpu else "")]
     if device.warning:
         lines.append(f"WARNING: {device.warning}")
+    lines += header()
     lines.append(f"To download: {', '.join(downloads) or 'nothing'}")
     if unasked := [name for name in resources.names if name in needed - sources.requested]:
         lines.append(f"Left out without --heavy: {', '.join(unasked)}")

@@ -14,6 +14,7 @@ from ..fingerprints import Stage
 from ..inference.runner import Runner
 from ..verdicts.evidence import Evidence
 from ..verdicts.record import Resource, SelfCheck
+from ..versions.support import describe
 from . import devices
 from .devices import Device
 from .files import sha256
@@ -72,7 +73,7 @@ def load_model(
 ) -> Loaded:
     """What is `known` from an earlier load in this run is not found out again."""
     from ..inference.model import Model
-    from ..inference.probes import model_stages
+    from ..inference.probes import model_stages, try_shortcut
 
     source, device, files = sources.models[name], sources.device, weight_files(folder)
     dtype = entry.dtype_on(gpu=bool(device.gpu))
@@ -80,18 +81,21 @@ def load_model(
     conventions: dict[str, Any] = {"dtype": dtype, "processed": entry.processed, "bos": entry.bos}
     if known:
         _make_room(name, folder, device, dtype, processed=entry.processed)
-        return Loaded(
-            Model(folder, device=device.name, **conventions), sources.engine, noise, known
-        )
+        engine = known.resources[name].engine or sources.engine
+        return Loaded(Model(folder, device=device.name, **conventions), engine, noise, known)
 
     with ThreadPoolExecutor(1) as hashing:
         digests = hashing.map(sha256, files)
         model, plain = load_beside_reference(name, folder, device, **conventions)
-    runner = Runner(model, sources.engine, sampled=False)
+    trial = Runner(model, sources.engine, fall_back=True)
+    try_shortcut(trial)
+    runner = Runner(model, trial.engine, sampled=False, fall_back=True)
     checks = [agreement(name, plain, runner, noise)]
     stages = model_stages(runner, plain, noise)
     checks.append(_hooks_fire(name, stages))
-    if runner.engine != sources.engine:
+    if fault := trial.fault or runner.fault:
+        checks.append(broken_shortcut(name, fault))
+    elif runner.engine != sources.engine:
         title, detail = f"{name} runs on the reference engine", f"{model.no_shortcut}"
         checks.append(SelfCheck(name=title, ok=True, detail=detail))
     substitute = source != entry.source
@@ -107,7 +111,7 @@ def load_model(
         fingerprint=stages,
     )
     evidence = Evidence(resources={name: resource}, checks={c.name: c for c in checks})
-    return Loaded(model, sources.engine, noise, evidence)
+    return Loaded(model, runner.engine, noise, evidence)
 
 
 def load_beside_reference(
@@ -131,6 +135,16 @@ def agreement(name: str, plain: TransformersReference, runner: Runner, noise: fl
         return SelfCheck(name=title, ok=False, detail=first_line(error))
     detail = f"largest difference in a log-probability {gap:.1e}, limit {limit:g}"
     return SelfCheck(name=title, ok=gap <= limit, detail=detail)
+
+
+def broken_shortcut(subject: str, fault: str) -> SelfCheck:
+    return SelfCheck(
+        name=f"engines agree on {subject}",
+        ok=False,
+        detail="the batched engine, which reuses the key-value cache and resumes at a later block, "
+        f"fails with {describe('transformer-lens', 'transformers', 'torch')} ({fault}), so the "
+        "reference engine measured in its place",
+    )
 
 
 def _hooks_fire(name: str, stages: list[Stage]) -> SelfCheck:

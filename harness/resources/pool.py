@@ -17,7 +17,7 @@ from ..verdicts.evidence import Evidence, tables_of
 from ..verdicts.record import Asked, SelfCheck
 from .corpus import Corpus
 from .fetcher import Fetcher
-from .loading import Loaded, import_libraries, load_model
+from .loading import Loaded, broken_shortcut, import_libraries, load_model
 from .once import OnceCache
 from .snapshots import Snapshot, key_of
 from .sources import Sources
@@ -114,7 +114,7 @@ class ResourcePool:
     def _on_model(self, name: str, title: str, call: Callable[[Runner], T]) -> tuple[T, Evidence]:
         with self._lend(name, title) as loaded:
             model = loaded.model.view(Conventions())
-            runner = Runner(model, loaded.engine, title, noise=loaded.noise)
+            runner = Runner(model, loaded.engine, title, noise=loaded.noise, fall_back=True)
             result = call(runner)
         asked = Asked(
             prompts=list(runner.prompts),
@@ -127,7 +127,9 @@ class ResourcePool:
             ties={f"{title}, {place}": winner for place, winner in runner.ties.items()},
             experiments={title: asked},
         )
-        if runner.engine_gaps:
+        if runner.fault:
+            evidence.checks[title] = broken_shortcut(title, runner.fault)
+        elif runner.engine_gaps:
             gap = max(runner.engine_gaps)
             evidence.checks[title] = SelfCheck(
                 name=f"engines agree on {title}",

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..errors import InputError, first_line
 from ..inference.sites import Point, Site
-from ..versions import allowed
+from ..versions.support import describe, known_fault
 from .devices import within_memory
 
 _POINTS: dict[str, Point] = {
@@ -26,20 +26,20 @@ class UnusableSaelens(InputError):
 
 def require_saelens() -> None:
     """pip lets a later install break a bound, and an old SAELens then blames TransformerLens."""
-    needed = allowed()["sae-lens"]
-    remedy = f"pip install '{needed}'"
     try:
-        found = metadata.version(needed.name)
+        found = metadata.version("sae-lens")
     except metadata.PackageNotFoundError as error:
-        raise UnusableSaelens(f"SAELens (sae-lens) is not installed: {remedy}") from error
-    if not needed.specifier.contains(found, prereleases=True):
-        raise UnusableSaelens(f"SAELens (sae-lens) {found} is not supported: {remedy}")
+        raise UnusableSaelens("SAELens is not installed: pip install sae-lens") from error
+    if fault := known_fault("sae-lens", found):
+        raise UnusableSaelens(f"SAELens (sae-lens) {found} {fault}")
     try:
         with within_memory("SAELens"):
             import_module("sae_lens")
     except ImportError as error:
-        problem = f"SAELens (sae-lens) {found} can't be imported ({first_line(error)})"
-        raise UnusableSaelens(f"{problem}: {remedy}") from error
+        raise UnusableSaelens(
+            f"SAELens (sae-lens) {found} can't be imported beside {describe('transformer-lens')} "
+            f"({first_line(error)}): pip install --upgrade sae-lens"
+        ) from error
 
 
 def registry() -> dict[str, Any]:

@@ -61,14 +61,16 @@ def notes(overlay: Overlay, wish: Wish, releases: Releases) -> list[str]:
 def overridden(packages: Packages) -> list[str]:
     """The requirements that hold in the user's environment, and not among these packages."""
     before = set(_objections(own_packages(), versions_of(own_packages())))
-    return [text for text in _objections(packages, versions_of(packages)) if text not in before]
+    found = _objections(needed_by(allowed(), packages), versions_of(packages))
+    return [text for text in found if text not in before]
 
 
 def _held_back(overlay: Overlay, wish: Wish, releases: Releases) -> Iterator[str]:
-    """Each package with a newer release, whether on the index or in the user's own environment."""
+    """Each library with a newer release, whether on the index or in the user's own environment."""
     own, packages = own_packages(), overlay.packages
     heard = needed_by([*allowed(), *wish.pins], packages)
-    newer = {name: Version(own[name].version) for name in overlay.installed if name in own}
+    moved = overlay.installed.keys() & own.keys() & {*LIBRARIES}
+    newer = {name: Version(own[name].version) for name in moved}
     for name in LIBRARIES if wish.newest else ():
         try:
             newer[name] = max(v for v in releases(name) if wish.pre or not v.is_prerelease)

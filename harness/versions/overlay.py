@@ -18,8 +18,8 @@ from packaging.utils import canonicalize_name
 from ..datafiles import read_text
 from ..errors import InputError
 from . import pip
-from .packages import Packages, packages_in
-from .support import allowed
+from .packages import Packages, packages_in, versions_of
+from .support import allowed, undeclared_needs
 from .wishes import Wish
 
 # Each release of these works with one release of torch, and transformers imports them if it can.
@@ -89,6 +89,9 @@ class Overlay:
         upgrade = ["--upgrade", "--upgrade-strategy=eager", *["--pre"] * wish.pre] * wish.newest
         if needs:
             pip.install(self.python, [*upgrade, *needs])
+        found = own | packages_in([self._path("purelib")])
+        if lacking := list(undeclared_needs(versions_of(found))):
+            pip.install(self.python, lacking)
 
         for name, package in forced.items():
             if self.installed.get(name) != package:

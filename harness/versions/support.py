@@ -1,6 +1,7 @@
 """What is known about each release of the libraries. No other code looks at a version number."""
 
 import tomllib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import metadata
 
@@ -33,7 +34,10 @@ class Broken:
     why: str
 
 
-BROKEN = [Broken("transformer-lens", ">=0.1,<2", "it is older than claimsuite's adapter")]
+BROKEN = [
+    Broken("transformer-lens", ">=0.1,<2", "it is older than claimsuite's adapter"),
+    Broken("sae-lens", ">=0.1,<6", "it has other classes and loaders than version 6"),
+]
 
 
 def allowed() -> dict[str, Requirement]:
@@ -48,26 +52,50 @@ def uses_hooked_transformer() -> bool:
     return metadata.version("transformer-lens") in HOOKED_TRANSFORMER
 
 
+def dtype_keyword() -> str:
+    """What `from_pretrained` calls its argument for the precision."""
+    return "torch_dtype" if Version(metadata.version("transformers")) < Version("4.56") else "dtype"
+
+
 def describe(*packages: str) -> str:
-    return " and ".join(f"{name} {metadata.version(name)}" for name in packages)
+    return ", ".join(f"{name} {metadata.version(name)}" for name in packages)
 
 
-def check_versions() -> dict[str, str]:
-    """Refuses a release that is known not to work, and returns notices by their titles.
-
-    pip lets a later install break a bound, so the declared bounds alone would not do.
-    """
-    found, bounds = _installed_libraries(), allowed()
+def known_fault(package: str, version: str) -> str | None:
+    """Why a release can't work, and what to install in its place."""
     for broken in BROKEN:
-        version = found.get(broken.package)
-        if version and SpecifierSet(broken.releases, prereleases=True).contains(version):
-            raise InputError(
-                f"{broken.package} {version} does not work with claimsuite, as {broken.why}: "
-                f"pip install '{bounds[broken.package]}'"
-            )
+        releases = SpecifierSet(broken.releases, prereleases=True)
+        if broken.package == package and releases.contains(version):
+            remedy = f"pip install '{allowed()[package]}'"
+            return f"does not work with claimsuite, as {broken.why}: {remedy}"
+    return None
 
-    notices = {}
-    for name, version in found.items():
+
+def undeclared_needs(versions: Mapping[str, str]) -> dict[str, str]:
+    """What these versions lack although pip is content, with the reason for each requirement."""
+    numpy, pyarrow = (Version(versions.get(name, "0")) for name in ("numpy", "pyarrow"))
+    if numpy.major == 1 and pyarrow.major >= 26:  # TransformerLens 2.18 needs NumPy 1
+        return {"pyarrow<26": f"pyarrow {pyarrow} can't be imported beside numpy {numpy}"}
+    return {}
+
+
+def check_versions() -> None:
+    """pip lets a later install break a bound, so the declared bounds alone would not do.
+
+    SAELens is left to the claims that need it, so that the others still run.
+    """
+    for name, version in _installed_libraries().items():
+        if name != "sae-lens" and (fault := known_fault(name, str(version))):
+            raise InputError(f"{name} {version} {fault}")
+    found = {name: metadata.version(name) for name in ("numpy", "pyarrow")}
+    for needed, why in undeclared_needs(found).items():
+        raise InputError(f"{why}: pip install '{needed}'")
+
+
+def untested() -> dict[str, str]:
+    """A notice, by its title, for each library that is outside the tested range."""
+    notices, bounds = {}, allowed()
+    for name, version in _installed_libraries().items():
         newest, bound = NEWEST_TESTED[name], bounds[name].specifier
         too_new = version.release[:2] > Version(newest).release
         if too_new or not bound.contains(version, prereleases=True):
@@ -75,11 +103,18 @@ def check_versions() -> dict[str, str]:
                 f"claimsuite is tested on {name}{bound}, up to {newest}. The self-checks and the "
                 "baseline judge this release."
             )
-    if "transformer-lens" in found and uses_hooked_transformer():
-        notices[f"{describe('transformer-lens')} runs on the reference engine"] = (
-            "models are loaded as HookedTransformer, one prompt at a time, which is slower."
-        )
     return notices
+
+
+def header() -> list[str]:
+    """What the start of a run says about the libraries."""
+    lines = [f"Notice: {title}: {detail}" for title, detail in untested().items()]
+    if "transformer-lens" in _installed_libraries() and uses_hooked_transformer():
+        lines.append(
+            f"Engine: reference, since {describe('transformer-lens')} loads models as "
+            "HookedTransformer. It runs one prompt at a time, which is slower."
+        )
+    return lines
 
 
 def _installed_libraries() -> dict[str, Version]:
