@@ -5,40 +5,128 @@ on:
   schedule:
     - cron: "17 5 * * 1"
   workflow_dispatch:
+    inputs:
+      accept:
+        description: Accept this run's SAE figures as those that later runs are held to
+        type: boolean
 
 permissions:
   contents: read
 
+defaults:
+  run:
+    shell: bash # which brings pipefail
+
 jobs:
-  verify:
-    # A push checks the pinned versions. The weekly run holds the newest ones against them.
+  pinned:
     runs-on: ubuntu-latest
     timeout-minutes: 60
+    permissions:
+      contents: read
+      actions: read
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: ./.github/actions/setup
+
+      - name: Claims without an SAE
+        run: >
+          claimsuite run -m "not heavy and not sae" --require-all --require-baseline
+          --junitxml=reports/junit.xml
+
+      # These have no committed baseline yet, so the next step holds them to an earlier run.
+      - name: Claims with an SAE
+        if: ${{ !cancelled() }}
+        run: claimsuite run -m "sae and not heavy" --require-all --report-dir=reports/sae
+
+      # A run that could not fetch the SAEs must not become the one to compare with.
+      - name: Check that they were measured
+        id: measured
+        if: ${{ !cancelled() }}
+        run: >
+          jq --exit-status '.run.status != "incomplete" and
+          all(.claims[]; .verdict != "error" and .missing == [])' reports/sae/results.json
+
+      - name: Compare them with the last accepted run
+        id: compared
+        if: ${{ !cancelled() && github.event_name != 'push' && !inputs.accept }}
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          last=$(gh api "repos/$GITHUB_REPOSITORY/actions/artifacts?name=sae-record" --jq '
+            [.artifacts[] | select(.workflow_run.head_branch == env.GITHUB_REF_NAME)
+              | select(.expired | not)] | max_by(.created_at) | .workflow_run.id // empty')
+          echo "## The SAE claims, against the last accepted run" >> "$GITHUB_STEP_SUMMARY"
+          if [ -z "$last" ]; then
+            echo "There is none yet, so nothing was compared." >> "$GITHUB_STEP_SUMMARY"
+          else
+            gh run download "$last" --name sae-record --dir "$RUNNER_TEMP/last"
+            claimsuite diff "$RUNNER_TEMP/last" reports/sae --markdown | tee -a "$GITHUB_STEP_SUMMARY"
+          fi
+
+      # An artifact, since a cache is dropped after a week without use.
+      - name: Keep them for the next run
+        if: >-
+          ${{ !cancelled() && steps.measured.outcome == 'success'
+          && (inputs.accept || steps.compared.outcome == 'success') }}
+        uses: actions/upload-artifact@v7
         with:
-          python-version: "3.11"
-          cache: pip
-          cache-dependency-path: constraints.txt
-      - uses: actions/cache@v4
-        with:
-          path: ~/.cache/huggingface
-          key: models-${{ hashFiles('fixtures/resources.toml') }}
+          name: sae-record
+          path: reports/sae/results.json
 
-      - name: Pinned versions
-        if: github.event_name == 'push'
-        run: make verify ARGS="-m 'not heavy' --require-all --junitxml=reports/junit.xml"
-
-      - name: Newest versions
-        if: github.event_name != 'push'
-        run: make -s try ARGS="--markdown --junitxml=reports/junit.xml" >> "$GITHUB_STEP_SUMMARY"
-
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
-          name: report
+          name: pinned
           path: |
             reports/latest
-            reports/try
+            reports/sae
             reports/junit.xml
+
+  newest:
+    if: github.event_name != 'push'
+    runs-on: ubuntu-latest
+    timeout-minutes: 180
+    steps:
+      - uses: actions/checkout@v7
+      - uses: ./.github/actions/setup
+
+      - name: The newest libraries, and the release that broke a claim
+        run: >
+          claimsuite try --newest --bisect --markdown -m "not heavy"
+          | tee -a "$GITHUB_STEP_SUMMARY"
+
+      # `try` leaves torch alone, as pip would fetch a CUDA build.
+      - name: The newest torch
+        if: ${{ !cancelled() }}
+        run: |
+          pipx run uv pip install --python .venv --torch-backend cpu --upgrade-package torch torch
+          status=0
+          claimsuite run -m "not heavy" --report-dir=reports/try/torch || status=$?
+          echo "## The newest torch" >> "$GITHUB_STEP_SUMMARY"
+          claimsuite diff reports/try/current reports/try/torch --markdown \
+            | tee -a "$GITHUB_STEP_SUMMARY"
+          exit $status
+
+      - uses: actions/upload-artifact@v7
+        if: ${{ !cancelled() }}
+        with:
+          name: newest
+          path: reports/try
+
+  # An example, which is off until the repository has a variable GPU_RUNNER with the value true.
+  gpu:
+    if: vars.GPU_RUNNER == 'true' && github.event_name != 'push'
+    runs-on: [self-hosted, linux, gpu]
+    timeout-minutes: 180
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.11"
+      - name: Every claim, on the GPU
+        run: make verify ARGS="--device=cuda --heavy --require-all"
+      - uses: actions/upload-artifact@v7
+        if: ${{ !cancelled() }}
+        with:
+          name: gpu
+          path: reports/latest
