@@ -1,0 +1,177 @@
+"""Runs the five papers on real releases, and prints a table: `python -m benchmarks.history`.
+
+Each row is held to a run on the installed versions. A finished row is kept in reports/history/, so
+a stopped table can be taken up again. Delete that folder to measure everything afresh.
+"""
+
+import argparse
+import json
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from tabulate import tabulate
+
+from harness.errors import shortened
+from harness.fingerprints import Stage
+from harness.versions.overlay import Overlay, own_packages
+from harness.versions.packages import Packages
+from harness.versions.pip import NotInstallable
+from harness.versions.processes import run_child
+from harness.versions.store import Store, default_folder
+from harness.versions.trials import SuiteRun, Trials
+from harness.versions.wishes import Wish
+
+from .sae_probe import RESULT, Fingerprints
+
+# Quick on the reference engine. docs/regressions.md says what each of them exercises.
+CLAIMS = (
+    "p1.lens.india-table",
+    "p1.ablation.india-flips",
+    "p1.circuit.mlp0-last-token-inert",
+    "p2.dose.switzerland-entropy",
+    "p3.geometry.norms",
+    "p4.edge.demonym-drops",
+    "p5.grid.base-margins",
+)
+SETTINGS = "SAE settings"
+LIBRARIES = {
+    "transformer-lens": "TransformerLens",
+    "transformers": "transformers",
+    "sae-lens": "SAELens",
+    "torch": "torch",
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    """pip chooses whatever `pins` leaves open. With `force`, it ignores the declared bounds."""
+
+    pins: str
+    force: bool = False
+    claims: bool = True
+
+    @property
+    def wish(self) -> Wish:
+        return Wish(dict(pin.split("==") for pin in self.pins.split()), force=self.force)
+
+
+ROWS = [
+    Row("transformers==5.27.1"),
+    Row("transformers==5.24.0 transformer-lens==4.5.0", force=True),
+    Row("transformer-lens==4.3.0"),
+    Row("transformer-lens==4.0.0 transformers==5.9.0"),
+    Row("transformer-lens==3.9.0"),
+    Row("transformer-lens==3.0.0 transformers==5.0.0"),
+    Row("transformer-lens==2.18.0"),
+    Row("transformer-lens==2.15.4 transformers==4.51.3 sae-lens==6.0.0", force=True),
+    Row("transformer-lens==2.9.1 transformers==4.42.4", force=True),
+    Row("transformer-lens==2.9.1 transformers==4.41.2", force=True),
+    Row("transformer-lens==2.0.0 transformers==4.41.2", force=True),
+    Row("transformer-lens==1.19.0", force=True),
+    Row("sae-lens==6.51.8", claims=False),
+    Row("transformer-lens==2.18.0 sae-lens==6.39.0", claims=False),
+    Row("transformer-lens==2.18.0 sae-lens==6.20.1", force=True, claims=False),
+    Row("transformer-lens==2.18.0 sae-lens==5.11.0", force=True, claims=False),
+    Row("torch==2.14.1"),
+    Row("torch==2.6.0"),
+]
+
+
+def claims_cell(run: SuiteRun, own: SuiteRun) -> str:
+    record = run.record
+    if record is None or not record.has_measurements:
+        reason = record.claims[0].reason if record else run.last_words
+        return f"Does not load: {shortened((reason or '').splitlines()[0])}"
+    stages = "; ".join(record.diagnosis.first_differences) if record.diagnosis else ""
+    if record.drifted:
+        return f"{len(record.drifted)} drift, at {stages or 'no stage'}"
+    if len(record.measured) < len(CLAIMS):
+        return f"{len(CLAIMS) - len(record.measured)} break, at {stages or 'no stage'}"
+    cell = f"Hold ({record.environment.engine}, {_logit_gap(run, own):.0e})"
+    cell += f", but a stage moves: {stages}" * bool(stages)
+    failed = [check.name for check in record.checks if not check.ok]
+    return cell + f", but a self-check fails: {'; '.join(failed)}" * bool(failed)
+
+
+def _logit_gap(*runs: SuiteRun) -> float:
+    """The largest difference in the fingerprint's logits, with and without each intervention."""
+    values: list[list[float]] = []
+    for run in runs:
+        assert run.record
+        stages = run.record.environment.resources["gpt2"].fingerprint
+        first = [stage.name for stage in stages].index("logits")
+        values.append([value for stage in stages[first:] for value in stage.values])
+    return max(abs(new - old) for new, old in zip(*values, strict=True))
+
+
+def probe_saes(python: Path, folder: Path) -> dict[str, list[Stage]]:
+    (folder / RESULT).unlink(missing_ok=True)
+    ended = run_child([python, "-m", "benchmarks.sae_probe", folder])
+    if ended.status:
+        return {"any": [Stage(name="loading", text=ended.lines[-1], failed=True)]}
+    return Fingerprints.validate_json((folder / RESULT).read_bytes())
+
+
+def sae_cell(found: dict[str, list[Stage]], own: dict[str, list[Stage]]) -> str:
+    faults = []
+    for kind, stages in found.items():
+        if stages[0].failed:
+            return f"Does not load: {shortened(stages[0].text)}"
+        # A later SAELens has more settings, so those are left to the stages that follow them.
+        pairs = [pair for pair in zip(stages, own[kind], strict=True) if pair[0].name != SETTINGS]
+        moved = [(new.name, text) for new, old in pairs if (text := new.difference_from(old))]
+        faults += [f"{kind} drifts, at {name} ({text})" for name, text in moved[:1]]
+    return "; ".join(faults) or "Hold"
+
+
+def versions(packages: Packages) -> dict[str, str]:
+    return {title: packages[name].version for name, title in LIBRARIES.items()}
+
+
+class History:
+    def __init__(self, folder: Path, store: Store) -> None:
+        self._folder, self._store = folder, store
+        options = ["-n0", "--device=cpu", "-k", " or ".join(CLAIMS)]
+        options.append(f"--baseline={folder / 'baseline.json'}")
+        self._trials = Trials(options, folder)
+        (folder / "baseline.json").unlink(missing_ok=True)
+        self._own = Trials([*options, "--update-baseline"], folder).run("own")
+        self._own_saes = probe_saes(Path(sys.executable), folder / "own")
+        if self._own.problems or any(stages[0].failed for stages in self._own_saes.values()):
+            sys.exit(f"The installed versions fail already; see {self._own.folder}")
+
+    def row(self, row: Row) -> dict[str, str]:
+        name = row.pins.replace("==", "-").replace(" ", "_")
+        kept = self._folder / f"{name}.json"
+        if not kept.exists():
+            try:
+                with self._store.overlay(row.wish) as overlay:
+                    cells = self._measure(row, name, overlay)
+            except NotInstallable as error:  # not kept, as the index may only have been down
+                pins = {LIBRARIES[name]: pin for name, pin in row.wish.pins.items()}
+                return pins | {"Claims": f"Can't be installed: {error}"}
+            kept.write_text(json.dumps(cells), encoding="utf-8")
+            print(cells, file=sys.stderr)
+        return dict(json.loads(kept.read_text(encoding="utf-8")))
+
+    def _measure(self, row: Row, name: str, overlay: Overlay) -> dict[str, str]:
+        claims = claims_cell(self._trials.run(name, overlay), self._own) if row.claims else "–"
+        saes = sae_cell(probe_saes(overlay.python, self._folder / name), self._own_saes)
+        return versions(overlay.packages) | {"Claims": claims, "Generated SAEs": saes}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default="", metavar="TEXT", help="the rows whose pins have it")
+    parser.add_argument("--environments", type=Path, default=default_folder(), metavar="DIR")
+    options = parser.parse_args()
+
+    history = History(Path("reports/history").resolve(), Store(options.environments.resolve()))
+    rows = [versions(own_packages()) | {"Claims": "The baseline", "Generated SAEs": "The baseline"}]
+    rows += [history.row(row) for row in ROWS if options.only in row.pins]
+    print(tabulate(rows, headers="keys", tablefmt="github", disable_numparse=True))
+
+
+if __name__ == "__main__":
+    main()
