@@ -102,7 +102,7 @@ def _logit_gap(*runs: SuiteRun) -> float:
         stages = run.record.environment.resources["gpt2"].fingerprint
         first = [stage.name for stage in stages].index("logits")
         values.append([value for stage in stages[first:] for value in stage.values])
-    return max(abs(new - old) for new, old in zip(*values, strict=True))
+    return max(abs(new - old) for new, old in zip(values[0], values[1], strict=True))
 
 
 def probe_saes(python: Path, folder: Path) -> dict[str, list[Stage]]:

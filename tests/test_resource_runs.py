@@ -102,9 +102,7 @@ def test_ones_own_sae_with_the_trainers_metadata_is_measured_on_its_stream(
     uncentred = {"model_from_pretrained_kwargs": {"center_writing_weights": False}}
     write_sae(tmp_path / "own" / str(SITE), SITE, lossless_weights(32), **uncentred)
     toy.edit("fixtures/resources.toml", "0.1 }", "0.1, processed = true }")
-    body = (
-        "claim.check(x=1.5 * small.run('health', examine, sae.at(2), ('A b c d e',)).ok)"
-    )
+    body = "claim.check(x=1.5 * small.run('health', examine, sae.at(2), ('A b c d e',)).ok)"
     toy.add_claim("own", body, fixtures="small, sae")
     run = toy.run(f"--model=small={tiny_folder}", f"--sae-dir={tmp_path / 'own'}")
     assert (run.status, run.verdicts["t.topic.own"]) == (0, "reproduced"), run.output
