@@ -2,7 +2,7 @@
 
 from claims.experiments.inputs import Inputs
 
-pytest_plugins = ["harness.plugin"]
+pytest_plugins = ["claimsuite.plugin"]
 
 
 def pytest_claim_inputs() -> type[Inputs]:

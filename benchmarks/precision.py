@@ -13,10 +13,10 @@ import torch
 from tabulate import tabulate
 from transformers.pytorch_utils import Conv1D
 
+from claims.experiments.crossovers import decisive_crossover, earliest_crossover
 from claims.experiments.domain import Domain
 from claims.experiments.inputs import Inputs
 from harness import SUITE_ROOT
-from harness.analysis.crossovers import decisive_crossover, earliest_crossover
 from harness.inference.model import Model
 from harness.inference.runner import Runner
 from harness.suite import Suite

@@ -1,4 +1,4 @@
-"""The models, the corpus, and the experiments that several files of claims share.
+"""The experiments that several files of claims share.
 
 A claim needs a resource if it uses the fixture of that name. Each experiment runs at most once in a
 worker, however many claims ask for it.
@@ -10,7 +10,7 @@ from functools import partial
 import pandas as pd
 import pytest
 
-from harness.plugin.claim import Claim, ResourceHandle
+from claimsuite import Claim, ResourceHandle
 
 from .experiments import battery, continuation, curve, frequency, geometry, lens
 from .experiments.domain import Domain
@@ -19,31 +19,6 @@ from .experiments.ladder import Questions
 from .sizes import Ladder
 
 Crossover = Callable[[lens.Lens, str], dict[str, float | None]]
-
-
-@pytest.fixture
-def gpt2(claim: Claim) -> ResourceHandle:
-    return claim.bench("gpt2")
-
-
-@pytest.fixture
-def gpt2_medium(claim: Claim) -> ResourceHandle:
-    return claim.bench("gpt2-medium")
-
-
-@pytest.fixture
-def gpt2_large(claim: Claim) -> ResourceHandle:
-    return claim.bench("gpt2-large")
-
-
-@pytest.fixture
-def gpt2_xl(claim: Claim) -> ResourceHandle:
-    return claim.bench("gpt2-xl")
-
-
-@pytest.fixture
-def corpus(claim: Claim) -> ResourceHandle:
-    return claim.bench("corpus")
 
 
 @pytest.fixture

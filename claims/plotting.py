@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from harness.verdicts.record import Point
+from claimsuite import Point
 
 DOSE = "dose (multiples of the vector)"
 

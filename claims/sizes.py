@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from harness.plugin.claim import Claim, ResourceHandle
+from claimsuite import Claim, ResourceHandle
 
 from .experiments.ladder import Questions, Rung, climb
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from harness.analysis.learning import Contest, learn_vectors
+from claims.experiments.learning import Contest, learn_vectors
 from harness.inference.engines import Run
 from harness.inference.interventions import ScaleFeatures, ScaleHead, Splice
 from harness.inference.model import Model

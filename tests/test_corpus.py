@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 import pytest
 
-from harness.resources.corpus import Vicinity, count_words
+from claims.experiments.word_counts import Vicinity, count_words
 
 from .loopback_hub import COMMIT
 from .near_hub import point_at

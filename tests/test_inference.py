@@ -5,8 +5,8 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from harness.analysis.crossovers import decisive_crossover, earliest_crossover
-from harness.analysis.prompts import few_shot
+from claims.experiments.crossovers import decisive_crossover, earliest_crossover
+from claims.experiments.prompts import few_shot
 from harness.analysis.scoring import distinct_first_tokens, rank_span
 from harness.analysis.vectors import Contrast, cosine, subspace_energy
 from harness.errors import InputError

@@ -13,7 +13,7 @@ from claims.paper1 import test_scale as capital_scale
 from claims.paper2.test_scale import test_south_africa_most_robust as most_robust
 from claims.paper3 import test_scale as scale
 from harness.errors import Unavailable
-from harness.plugin.claim import Claim
+from harness.measuring.claim import Claim
 from harness.verdicts.judge import Circumstances, judge
 
 CLAIMS = [test for name, test in vars(scale).items() if name.startswith("test_")]

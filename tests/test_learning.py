@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from harness.analysis.learning import Contest, learn_vectors
+from claims.experiments.learning import Contest, learn_vectors
 from harness.inference.engines import Run
 from harness.inference.interventions import AddVector
 from harness.inference.runner import Runner

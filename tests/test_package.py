@@ -14,7 +14,13 @@ def test_the_wheel_carries_the_suite_and_keeps_to_itself(tmp_path):
     site = tmp_path / "site"
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", site]
     subprocess.run([*pip, SUITE_ROOT], check=True)
-    assert {path.name for path in site.iterdir() if "-" not in path.name} == {"bin", "harness"}
+    assert {path.name for path in site.iterdir() if "-" not in path.name} == {
+        "bin",
+        "claimsuite",
+        "harness",
+    }
+
+    assert (site / "claimsuite" / "py.typed").exists()
 
     project.write("conftest.py", "raise SystemExit('not ours')")
     project.write("pytest.ini", "[pytest]\naddopts = --no-such-option")

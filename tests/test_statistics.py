@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import chi2
 
-from harness.analysis.statistics import McNemar, entropy_bits, jaccard, pearson, softmax
+from claims.experiments.statistics import McNemar, entropy_bits, jaccard, pearson, softmax
 
 
 def test_softmax_takes_each_row_alone_and_does_not_overflow():

@@ -4,9 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from harness.inference.interventions import ScaleHead
-from harness.inference.runner import Runner
-from harness.inference.sites import Positions
+from claimsuite import Positions, Runner, ScaleHead
 
 from .battery import score_trials
 from .inputs import Inputs

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness.analysis.scoring import distinct_first_tokens, log_prob_of_the_rest, rank_span
-from harness.analysis.statistics import entropy_bits, softmax
-from harness.inference.engines import Run
-from harness.inference.runner import Runner
+from claimsuite import Run, Runner
+from claimsuite.scoring import distinct_first_tokens, log_prob_of_the_rest, rank_span
 
 from .domain import Domain, Fact
+from .statistics import entropy_bits, softmax
 
 Trial = tuple[Mapping[str, Any], Fact, Run]
 

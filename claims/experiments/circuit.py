@@ -5,17 +5,15 @@ from typing import Any
 
 import pandas as pd
 
-from harness.analysis.patching import Component, heads, mlps, patched_runs
-from harness.analysis.prompts import few_shot
-from harness.analysis.scoring import distinct_first_tokens
-from harness.analysis.statistics import softmax
-from harness.inference.engines import Run
-from harness.inference.runner import Runner
-from harness.inference.sites import Positions
+from claimsuite import Positions, Run, Runner
+from claimsuite.circuits import Component, heads, mlps, patched_runs
+from claimsuite.scoring import distinct_first_tokens
 
 from .battery import score_trials
 from .domain import Domain, Fact
 from .inputs import Inputs
+from .prompts import few_shot
+from .statistics import softmax
 
 
 def restore(runner: Runner, inputs: Inputs) -> pd.DataFrame:

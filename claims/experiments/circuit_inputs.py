@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from harness.datafiles import Index, Repeats, Share, Table, Text, distinct
-from harness.verdicts.inputs import Input
+from claimsuite import Input
+from claimsuite.schema import Index, Repeats, Share, Table, Text, distinct
 
 from .domain import Domain
 from .domain_inputs import DomainInputs

@@ -4,8 +4,8 @@ from typing import Literal, get_args
 
 from pydantic import Field
 
-from harness.datafiles import Index, Repeats, Table, Text
-from harness.verdicts.inputs import Input
+from claimsuite import Input
+from claimsuite.schema import Index, Repeats, Table, Text
 
 from .domain import Domain
 from .domain_inputs import DomainInputs

@@ -2,8 +2,7 @@
 
 import pandas as pd
 
-from harness.inference.engines import Run
-from harness.inference.runner import Runner
+from claimsuite import Run, Runner
 
 from .domain import Domain
 

@@ -3,9 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from harness.inference.engines import Run
-from harness.inference.interventions import AddVector
-from harness.inference.runner import Runner
+from claimsuite import AddVector, Run, Runner
 
 from .geometry import Bank
 from .inputs import Inputs

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from harness.analysis.statistics import McNemar
-from harness.inference.runner import Runner
+from claimsuite import Runner
 
 from .battery import score_trials
 from .domain import Domain
+from .statistics import McNemar
 
 
 @dataclass(frozen=True)

@@ -12,15 +12,14 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from harness.inference.interventions import ScaleFeatures
-from harness.inference.runner import Runner
-from harness.inference.sites import Positions
+from claimsuite import Positions, Runner
+from claimsuite.saes import ScaleFeatures
 
 from . import panel
 from .inputs import Inputs
 
 if TYPE_CHECKING:
-    from harness.resources.sae import Sae
+    from claimsuite.saes import Sae
 
 
 @dataclass(frozen=True)

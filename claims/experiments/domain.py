@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from harness.analysis.prompts import few_shot
-from harness.datafiles import Table, Text
-from harness.inference.engines import Run
-from harness.inference.interventions import Intervention
+from claimsuite import Intervention, Run
+from claimsuite.schema import Table, Text
+
+from .prompts import few_shot
 
 
 class Fact(Table):

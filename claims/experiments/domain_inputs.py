@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from harness.verdicts.inputs import InputSet
+from claimsuite import InputSet
 
 from .domain import Domain, Fact
 from .fact_inputs import DemonymItems, Items, Prompt, RivalItems, Task

@@ -6,8 +6,8 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 
-from harness.analysis.vectors import cosine
-from harness.inference.runner import Runner
+from claimsuite import Runner
+from claimsuite.vectors import cosine
 
 from .city_inputs import CityGroup
 from .domain import Domain

@@ -4,11 +4,11 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, StrictBool
 
-from harness.analysis.prompts import SLOT
-from harness.datafiles import Text, reject_repeats
-from harness.verdicts.inputs import Input
+from claimsuite import Input
+from claimsuite.schema import Text, reject_repeats
 
 from .domain import Domain, Fact
+from .prompts import SLOT
 
 
 def distinct_subjects(facts: tuple[Fact, ...]) -> tuple[Fact, ...]:

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from harness.progress import Progress
-from harness.resources.corpus import Corpus, Vicinity, count_words
+from claimsuite.corpus import Corpus, Progress
 
 from .city_inputs import Cooccurrence
 from .domain import Domain, Fact
 from .method_inputs import CorpusSample
+from .word_counts import Vicinity, count_words
 
 NEAR_ABSENT = frozenset({"lev", "forint", "koruna"})  # the words that paper 3 calls voids
 WIDE_SKEW = 10  # so far below its printed skews that another sample would not decide it

@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from harness.inference.interventions import Splice
-from harness.inference.runner import Runner
-from harness.inference.sites import Positions
+from claimsuite import Positions, Runner
+from claimsuite.saes import Splice
 
 from . import panel
 
 if TYPE_CHECKING:
-    from harness.resources.sae import Sae
+    from claimsuite.saes import Sae
 
 
 def splice(

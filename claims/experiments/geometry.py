@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from harness.analysis.scoring import distinct_first_tokens
-from harness.analysis.vectors import Contrast, cosine
-from harness.inference.runner import Runner
-from harness.inference.sites import Site
+from claimsuite import Runner, Site
+from claimsuite.scoring import distinct_first_tokens
+from claimsuite.vectors import Contrast, cosine
 
 from .domain import Domain
 from .inputs import Inputs

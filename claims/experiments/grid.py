@@ -7,15 +7,13 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from harness.errors import NotApplicable
-from harness.inference.interventions import ScaleFeatures
-from harness.inference.runner import Runner
-from harness.inference.sites import Positions
+from claimsuite import NotApplicable, Positions, Runner
+from claimsuite.saes import ScaleFeatures
 
 from . import panel
 
 if TYPE_CHECKING:
-    from harness.resources.sae import Sae
+    from claimsuite.saes import Sae
 
 
 @dataclass(frozen=True)

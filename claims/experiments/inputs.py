@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from pydantic import ValidationInfo, field_validator
 
-from harness.datafiles import reject_repeats
+from claimsuite.schema import reject_repeats
 
 from .circuit_inputs import CircuitInputs
 from .city_inputs import CityInputs, ReportedCounts

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from harness.inference.runner import Runner
+from claimsuite import Runner
 
 from . import battery, continuation, curve, lens
 from .city_inputs import PersistenceRule

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from harness.analysis.learning import Contest, learn_vectors
-from harness.analysis.scoring import distinct_first_tokens
-from harness.inference.runner import Runner
+from claimsuite import Runner
+from claimsuite.scoring import distinct_first_tokens
 
 from .domain import Domain
 from .geometry import Bank
+from .learning import Contest, learn_vectors
 from .steering import DoseResponse, respond
 from .steering_inputs import Optimiser
 

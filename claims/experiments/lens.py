@@ -6,12 +6,11 @@ from statistics import median
 
 import pandas as pd
 
-from harness.analysis.crossovers import decisive_crossover, earliest_crossover
-from harness.analysis.scoring import distinct_first_tokens, rank_span
-from harness.inference.engines import Run
-from harness.inference.runner import Runner
+from claimsuite import Run, Runner
+from claimsuite.scoring import distinct_first_tokens, rank_span
 
 from .battery import named_tokens
+from .crossovers import decisive_crossover, earliest_crossover
 from .domain import Domain
 from .method_inputs import CrossoverAttractor, CrossoverRule, NoCrossoverRule
 

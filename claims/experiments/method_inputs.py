@@ -5,9 +5,8 @@ from typing import Annotated, Literal, get_args
 import numpy as np
 from pydantic import Field, StrictBool
 
-from harness.datafiles import Count, Index, Number, Repeats, Text
-from harness.inference.sites import Site
-from harness.verdicts.inputs import Input, InputSet
+from claimsuite import Input, InputSet, Site
+from claimsuite.schema import Count, Index, Number, Repeats, Text
 
 MOST_DOCUMENTS = 10_000_000  # more than OpenWebText has
 

@@ -7,15 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from harness.inference.engines import Run
-from harness.inference.interventions import ScaleFeatures
-from harness.inference.runner import Runner
-from harness.inference.sites import Positions
+from claimsuite import Positions, Run, Runner
+from claimsuite.saes import ScaleFeatures
 
 from .grid import Arm
 
 if TYPE_CHECKING:
-    from harness.resources.sae import Sae
+    from claimsuite.saes import Sae
 
 # An edit at the last position alone could not change a perplexity.
 POSITIONS = Positions.AFTER_BOS

@@ -9,16 +9,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from harness.inference.interventions import ScaleFeatures
-from harness.inference.runner import Runner
-from harness.inference.sites import Positions
+from claimsuite import Positions, Runner
+from claimsuite.saes import ScaleFeatures
 
 from . import panel
 from .grid import Arm
 from .sae_inputs import NullDraws
 
 if TYPE_CHECKING:
-    from harness.resources.sae import Sae
+    from claimsuite.saes import Sae
 
 FeatureSets = tuple[tuple[int, ...], ...]
 

@@ -5,11 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from harness.analysis.patching import EMBEDDING, heads, mlps, patched_runs
-from harness.analysis.scoring import distinct_first_tokens
-from harness.inference.engines import Run
-from harness.inference.runner import Runner
-from harness.inference.sites import Positions
+from claimsuite import Positions, Run, Runner
+from claimsuite.circuits import EMBEDDING, heads, mlps, patched_runs
+from claimsuite.scoring import distinct_first_tokens
 
 from .circuit import place
 from .domain import Domain

@@ -9,17 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from harness.analysis.scoring import distinct_first_tokens
-from harness.inference.engines import Run
-from harness.inference.interventions import Intervention
-from harness.inference.runner import Runner
-from harness.inference.sites import Positions
+from claimsuite import Intervention, Positions, Run, Runner
+from claimsuite.scoring import distinct_first_tokens
 
 from .domain import Domain, Fact
 from .inputs import Inputs
 
 if TYPE_CHECKING:
-    from harness.resources.sae import Sae
+    from claimsuite.saes import Sae
 
 # Each class of error, and the attractor that its margin is taken against.
 ATTRACTORS = {"demonym": "demonym", "semantic": "rival"}

@@ -4,9 +4,8 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, TypeAdapter, model_validator
 
-from harness.datafiles import Count, Index, Number, Repeats, Share, Text, distinct
-from harness.inference.sites import Positions
-from harness.verdicts.inputs import Input, InputSet
+from claimsuite import Input, InputSet, Positions
+from claimsuite.schema import Count, Index, Number, Repeats, Share, Text, distinct
 
 MOST_LISTED = 100  # layers, feature ids, scales or passages
 MOST_FEATURES = 2**24

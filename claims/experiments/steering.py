@@ -6,9 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from harness.inference.interventions import AddVector
-from harness.inference.runner import Runner
-from harness.inference.sites import Site
+from claimsuite import AddVector, Runner, Site
 
 from . import lens
 from .battery import score_trials

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from harness.datafiles import Count, Number, Repeats, Share
-from harness.verdicts.inputs import Input, InputSet
+from claimsuite import Input, InputSet
+from claimsuite.schema import Count, Number, Repeats, Share
 
 
 def _rising_from_zero(doses: tuple[float, ...]) -> tuple[float, ...]:

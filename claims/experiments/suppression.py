@@ -6,10 +6,7 @@ from functools import partial
 
 import pandas as pd
 
-from harness.analysis.prompts import SLOT
-from harness.inference.interventions import CutEdges, Intervention, ProjectOut
-from harness.inference.runner import Runner
-from harness.inference.sites import Positions
+from claimsuite import CutEdges, Intervention, Positions, ProjectOut, Runner
 
 from . import panel
 from .ablation import locate, scaled
@@ -17,6 +14,7 @@ from .battery import score_trials
 from .geometry import Bank
 from .inputs import Inputs
 from .panel import ATTRACTORS, Item
+from .prompts import SLOT
 
 Edit = Callable[[Item], Sequence[Intervention]]
 

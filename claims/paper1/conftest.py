@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from harness.plugin.claim import ResourceHandle
+from claimsuite import ResourceHandle
 
 from ..experiments import frequency
 from ..experiments.inputs import Inputs

@@ -1,8 +1,7 @@
 import pytest
 
-from harness.analysis.statistics import pearson
-
 from ..experiments import circuit
+from ..experiments.statistics import pearson
 from ..plotting import head_grid
 
 # Not the whole file: the claim that needs the corpus belongs to the group of heavy claims.

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from harness.verdicts.figures import Rank
+from claimsuite import Rank
 
 from ..experiments import lens
 from ..plotting import points

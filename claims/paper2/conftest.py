@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from harness.plugin.claim import ResourceHandle
+from claimsuite import ResourceHandle
 
 from ..experiments import ablation, learned, steering
 from ..experiments.geometry import Bank

@@ -2,7 +2,7 @@ from itertools import combinations
 
 import pytest
 
-from harness.analysis.vectors import subspace_energy
+from claimsuite.vectors import subspace_energy
 
 from ..experiments.geometry import embedding_cosine
 from ..plotting import points

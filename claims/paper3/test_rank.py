@@ -1,6 +1,6 @@
 import pytest
 
-from harness.verdicts.figures import Rank
+from claimsuite import Rank
 
 from ..experiments import battery
 

@@ -1,11 +1,11 @@
 import pandas as pd
 import pytest
 
-from harness.analysis.statistics import jaccard
-from harness.analysis.vectors import cosine
+from claimsuite.vectors import cosine
 
 from ..experiments.overlap import patch, strongest
 from ..experiments.panel import ATTRACTORS, all_errors
+from ..experiments.statistics import jaccard
 from ..plotting import head_grid
 
 pytestmark = pytest.mark.xdist_group("overlap")

@@ -1,10 +1,10 @@
 import pytest
 
-from harness.analysis.statistics import jaccard
-from harness.analysis.vectors import cosine
+from claimsuite.vectors import cosine
 
 from ..experiments import overlap
 from ..experiments.panel import Item
+from ..experiments.statistics import jaccard
 
 pytestmark = pytest.mark.xdist_group("overlap")
 

@@ -11,10 +11,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 import pytest
 
-from harness.analysis.health import examine
-from harness.errors import NotApplicable
-from harness.inference.sites import Positions
-from harness.plugin.claim import Claim, ResourceHandle, Saes
+from claimsuite import Claim, NotApplicable, Positions, ResourceHandle
+from claimsuite.saes import Saes, examine
 
 from ..experiments import discovery, neutral, nulls, panel
 from ..experiments.grid import Arm, Grid, ablate, rows_of
@@ -23,17 +21,12 @@ from ..experiments.sae_inputs import POSITIONS
 from ..paper2.conftest import every_dose, scaled_heads, steered, trained
 
 if TYPE_CHECKING:
-    from harness.resources.sae import Sae
+    from claimsuite.saes import Sae
 
 __all__ = ["every_dose", "scaled_heads", "steered", "trained"]  # paper 2's, for the thesis
 
 Examined = Callable[[int], "Sae"]
 Searcher = Callable[[int, str], discovery.Search]
-
-
-@pytest.fixture
-def sae(claim: Claim) -> Saes:
-    return claim.saes()
 
 
 @pytest.fixture

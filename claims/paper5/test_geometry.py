@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
-from harness.analysis.vectors import cosine
-from harness.inference.sites import Site
+from claimsuite import Site
+from claimsuite.vectors import cosine
 
 from ..experiments import geometry, nulls, panel
 from ..experiments.alignment import Alignment

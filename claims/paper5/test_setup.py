@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from harness.inference.sites import Site
+from claimsuite import Site
 
 from ..experiments import nulls, panel
 from ..experiments.grid import rows_of

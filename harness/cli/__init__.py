@@ -8,7 +8,7 @@ import traceback
 from collections.abc import Sequence
 
 from ..errors import InputError
-from . import bisect, inputs, run, stored, trial
+from . import bisect, init, inputs, run, stored, trial
 
 BAD_INPUT, OWN_FAULT, INTERRUPTED = 2, 3, 130
 
@@ -19,7 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         description="Check an interpretability paper's findings on the real model.",
     )
     commands = parser.add_subparsers(dest="command", required=True)
-    for module in (run, stored, inputs, trial, bisect):
+    for module in (init, run, stored, inputs, trial, bisect):
         module.add_commands(commands)
     options, rest = parser.parse_known_args(argv)
     if rest and "pytest_options" not in options:

@@ -8,11 +8,11 @@ from _pytest.runner import runtestprotocol
 
 from ..errors import NotApplicable, Unavailable, in_words
 from ..inference.conventions import Conventions
+from ..measuring.claim import Claim
 from ..resources.pool import ResourcePool
 from ..resources.spec import SAE
 from ..suite import Suite
 from ..verdicts.inputs import InputSet
-from .claim import Claim
 from .collection import CLAIM_TEST, ClaimTest
 
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import pytest
 
+from ..errors import did_you_mean
+from ..resources.spec import fixture_name
 from ..suite import Suite
 from ..verdicts.expectations import Expectation
 from .paths import claims_folder, covers_claims
@@ -16,12 +18,11 @@ class ClaimTest:
     heavy: bool
 
 
+HOW_IDS_GO = (
+    "The id heads.name-movers goes with a test named test_name_movers, and with the table "
+    "[name-movers] in expected/heads.toml"
+)
 CLAIM_TEST = pytest.StashKey[ClaimTest]()
-
-
-def fixture_name(resource: str) -> str:
-    """A claim needs a resource if it uses, however indirectly, the fixture of its name."""
-    return resource.replace("-", "_")
 
 
 class Collection:
@@ -63,10 +64,12 @@ class Collection:
         ids = [argument for marker in item.iter_markers("claim") for argument in marker.args]
         if len(ids) != 1:
             raise pytest.UsageError(f'{item.nodeid}: needs one @pytest.mark.claim("ID")')
-        claim = self._suite.expected.claims.get(ids[0])
-        if claim is None:
-            raise pytest.UsageError(f"{item.nodeid}: expected/ has no claim {ids[0]}")
-        name = "test_" + claim.slug.replace("-", "_")
+        expected, claim_id = self._suite.expected, str(ids[0])
+        claim = expected.claims.get(claim_id) or expected.unwritten(claim_id)
+        name = "test_" + claim_id.rpartition(".")[2].replace("-", "_")
+        if claim is None or (item.name != name and not claim.written):
+            hint = did_you_mean(claim_id, expected.claims, cutoff=0.7) or f". {HOW_IDS_GO}"
+            raise pytest.UsageError(f"{item.nodeid}: expected/ has no claim {claim_id}{hint}")
         if item.name != name:
             raise pytest.UsageError(f"{item.nodeid}: the test of {claim.id} must be named {name}")
         return claim

@@ -5,17 +5,14 @@ from types import ModuleType
 import pytest
 
 from ..errors import InputError
-from ..resources.spec import CORPUS, SAE, Resources
-from .claim import Claim
-from .collection import fixture_name
-from .handles import ResourceHandle, Saes
-
-TAKEN = ("claim", "inputs", "noise_floors", "request", SAE, CORPUS)
+from ..measuring.claim import Claim
+from ..measuring.handles import ResourceHandle, Saes
+from ..resources.spec import RESERVED_NAMES, SAE, Resources, fixture_name
 
 
 def resource_fixtures(resources: Resources) -> ModuleType:
     for name in resources.models:
-        if name in TAKEN or not fixture_name(name).isidentifier():
+        if name in RESERVED_NAMES or not fixture_name(name).isidentifier():
             raise InputError(
                 f"models.{name}: this can't be a fixture's name; write it as in my-gpt2"
             )

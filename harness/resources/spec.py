@@ -1,4 +1,4 @@
-"""fixtures/resources.toml: the models, the SAE release and the corpus that a suite declares."""
+"""suite.toml: the models, the SAE release and the corpus that a suite declares."""
 
 import re
 from pathlib import Path
@@ -10,10 +10,16 @@ from ..datafiles import Number, Table, Text
 from .weights import HubModel, Repo, checked_folder
 
 CORPUS, SAE = "corpus", "sae"
+RESERVED_NAMES = ("claim", "inputs", "noise_floors", "request", "headline", "heavy", SAE, CORPUS)
 
 Dtype = Literal["float32", "float16", "bfloat16"]
 
 _HUB_ID = re.compile(r"((?P<owner>\w[\w.-]*)/)?\w[\w.-]*")
+
+
+def fixture_name(resource: str) -> str:
+    """A claim needs a resource if it uses, however indirectly, the fixture of its name."""
+    return resource.replace("-", "_")
 
 
 class ModelEntry(Table):

@@ -49,7 +49,7 @@ class ClaimTable(Table):
     superseded: Text | None = None
     note: Text | None = None
     rests_on: tuple[Text, ...] = ()
-    figures: dict[str, AnyFigure] = Field(min_length=1)
+    figures: dict[str, AnyFigure] = Field(default_factory=dict)
 
     def inputs_of(self, figure: str) -> tuple[str, ...]:
         own = self.figures[figure].rests_on
@@ -58,12 +58,15 @@ class ClaimTable(Table):
 
 @dataclass(frozen=True)
 class Expectation:
+    """One that is not `written` stands in for a table that expected/ does not have yet."""
+
     id: str
     paper: str
     topic: str
     path: Path
     table: ClaimTable
     inputs: Mapping[str, InputRecord]
+    written: bool = True
 
     @property
     def slug(self) -> str:
@@ -103,9 +106,26 @@ class Expectation:
 
 @dataclass(frozen=True)
 class Expectations:
+    folder: Path
     papers: dict[str, Paper]
     floors: dict[str, float]
     claims: dict[str, Expectation]
+
+    def unwritten(self, claim_id: str) -> Expectation | None:
+        """For a test that has no table yet, if its id says in which file the table belongs."""
+        if not re.fullmatch(rf"{_SLUG}(\.{_SLUG})+", claim_id):
+            return None
+        prefix = claim_id.rpartition(".")[0]
+        files = [self.folder / f"{prefix.replace('.', '/')}.toml"]
+        if (self.folder / PAPERS_FILE).exists():
+            topics = _listed_topics(self.folder, self.papers, [])
+        else:
+            topics = {path: _topic_of(path, self.folder) for path in files}
+        for path, topic in topics.items():
+            if topic.prefix == prefix:
+                table = ClaimTable(finding="This test has no expectation yet.")
+                return Expectation(claim_id, topic.paper, topic.heading, path, table, {}, False)
+        return None
 
     def paper_records(self) -> dict[str, PaperRecord]:
         counts = Counter(claim.paper for claim in self.claims.values())
@@ -150,7 +170,7 @@ def load_expectations(
                 claim_id, topic.paper, topic.heading, path, table, inputs
             )
             _check_references(claims[claim_id])
-    return Expectations(papers, floors, claims)
+    return Expectations(folder, papers, floors, claims)
 
 
 def _listed_topics(folder: Path, papers: dict[str, Paper], files: list[Path]) -> dict[Path, _Topic]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ..errors import InputError, shortened
 from .expectations import Expectation
 from .measured import FigureResult, ReadingResult, Trial, VersionResult
-from .pinning import suggested_figures
+from .pinning import how_to_pin
 from .readings import Reading
 from .record import ClaimResult, Missing, Verdict
 from .wording import describe, sample_needed
@@ -108,9 +108,9 @@ def _compare(claim: Expectation, measured: Figures, *, whole: bool = False) -> l
     if whole and (lacking := [name for name in declared if name not in measured]):
         raise InputError(f"{', '.join(lacking)}: declared but not measured")
     if new := {name: value for name, value in measured.items() if name not in declared}:
-        advice = f"To pin what was measured, add this under [{claim.slug}] in {claim.path.name}:"
-        lines = [f"{', '.join(new)}: measured but not declared", advice, *suggested_figures(new)]
-        raise InputError("\n".join(lines))
+        raise InputError(f"{', '.join(new)}: measured but not declared\n{how_to_pin(claim, new)}")
+    if whole and not declared:
+        raise InputError("it has no figure; measure one and hand it to claim.check()")
     figures = []
     for name in filter(measured.__contains__, declared):
         try:

@@ -6,10 +6,22 @@ from numbers import Integral
 
 from ..analysis.estimates import Estimate
 from ..datafiles import as_toml, toml_key
+from .expectations import Expectation
 from .figure_base import finite, plain
 from .number_figure import Rank
 
 DIGITS = 3
+
+
+def how_to_pin(claim: Expectation, measured: Mapping[str, object]) -> str:
+    depth = max(claim.id.count("."), 1)  # its id has a part for each folder, and for the file
+    file = "/".join(claim.path.parts[-depth - 1 :])
+    if claim.written:
+        lines = [f"To pin what was measured, add this under [{claim.slug}] in {file}:", ""]
+    else:
+        lines = [f"To pin what was measured, add this to {file}:", "", f"[{claim.slug}]"]
+        lines += ['finding = "Say here what was found."', f"key = {as_toml(list(measured))}"]
+    return "\n".join([*lines, *suggested_figures(measured)])
 
 
 def suggested_figures(measured: Mapping[str, object]) -> list[str]:

@@ -8,10 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..inference.engines import Run
-from ..inference.interventions import AddVector
-from ..inference.runner import Runner
-from ..inference.sites import Site
+from claimsuite import AddVector, Run, Runner, Site
 
 if TYPE_CHECKING:
     from jaxtyping import Float

@@ -12,13 +12,10 @@ import pandas as pd
 from ..errors import InputError, Unavailable, first_line
 from ..inference.conventions import Conventions
 from ..resources.pool import ResourcePool
-from ..resources.spec import SAE
+from ..resources.spec import SAE, fixture_name
 from ..verdicts.evidence import file_under, rows_of
 from ..verdicts.record import Chart, ChartKind, Point, Rows, SelfCheck
-from .collection import fixture_name
 from .handles import ResourceHandle, Saes, Usage
-
-__all__ = ["Claim", "ResourceHandle", "Saes"]
 
 T = TypeVar("T")
 

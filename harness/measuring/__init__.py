@@ -1,0 +1,1 @@
+"""What a test works with: its claim, and its models, SAEs and corpus. It needs no pytest."""
