@@ -13,8 +13,10 @@ pytestmark = pytest.mark.xdist_group("gpt2 in this process")
 
 REPO = "jbloom/GPT2-Small-SAEs-Reformatted"
 WEIGHTS = "blocks.11.hook_resid_pre/sae_weights.safetensors"
-# Each of these repeats many passes of the model. test_sae_examples.py has the last two in full.
-FEWER_READINGS = {
+# Each of these saves many passes of the model. test_sae_examples.py has the last two in full.
+SHORTCUTS = {
+    "[1, 0.75, 0.5, 0.25, 0]": "[1, 0.5, 0]",
+    "draws = 100": "draws = 5",
     'readings.positions = ["all", "all but BOS", "last"]': "",
     '["last", "all but BOS", "all"]': '["last", "all but BOS"]',
     'readings.point = ["resid_pre", "resid_post"]': "",
@@ -44,7 +46,7 @@ def release(gpt2, suite, tmp_path):
 
 def test_from_a_folder_and_from_the_hub(copy, hub, release, gpt2_folder):
     copy.write("claims/paper5/conftest.py", SPY, "a")
-    for old, new in FEWER_READINGS.items():
+    for old, new in SHORTCUTS.items():
         copy.edit("fixtures/sae.toml", old, new)
     local = copy.run("--require-all", "-m", "sae", f"--sae-dir={release}", target="claims/paper5")
     hub.add_folder(REPO, release)
