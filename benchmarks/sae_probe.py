@@ -72,6 +72,7 @@ def main() -> None:
         except Exception as error:  # which is this release's result
             reason = re.sub(rf"{re.escape(str(root))}\S* ", "", in_words(error))
             found[kind] = [Stage(name="loading", text=reason, failed=True)]
+    root.mkdir(parents=True, exist_ok=True)
     (root / RESULT).write_bytes(Fingerprints.dump_json(found))
 
 

@@ -63,7 +63,8 @@ def tiny_folder(tmp_path_factory, gpt2_folder):
 
     folder = tmp_path_factory.mktemp("tiny")
     torch.manual_seed(0)
-    model = GPT2LMHeadModel(GPT2Config(n_layer=3, n_embd=32, n_head=4, n_positions=128))
+    # HookedTransformer reads n_ctx, which the published configs have.
+    model = GPT2LMHeadModel(GPT2Config(n_layer=3, n_embd=32, n_head=4, n_positions=128, n_ctx=128))
     for parameter in model.parameters():  # or the layer norms and biases would be trivial
         parameter.data += 0.1 * torch.randn_like(parameter)
     model.save_pretrained(folder)
