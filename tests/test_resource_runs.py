@@ -121,10 +121,11 @@ def test_a_pinned_model_in_the_cache_runs_whatever_the_network_settings(toy, hub
     assert (run.status, run.verdicts["t.topic.model"], hub.requests) == (0, "reproduced", [])
 
 
-def test_an_accent_that_the_locale_cannot_decode_is_one_line(toy, tiny_folder, tmp_path):
+@pytest.mark.parametrize("option", ["--model=small", "--baseline"])
+def test_an_accent_that_the_locale_cannot_decode_is_one_line(toy, tiny_folder, tmp_path, option):
     folder = shutil.copytree(tiny_folder, tmp_path / "modèle")
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    run = toy.run(f"--model=small={folder}", env=ascii_only)
+    run = toy.run(f"{option}={folder}", env=ascii_only)
     (line,) = run.output.strip().splitlines()
     assert (run.status, "set PYTHONUTF8=1" in line) == (4, True)
 

@@ -12,6 +12,7 @@ import pytest
 from ..datafiles import read_toml
 from ..errors import InputError, OutOfRoom
 from ..resources.devices import within_memory
+from ..resources.files import check_name
 from ..suite import Suite
 from ..verdicts.baseline import Baseline
 from ..versions import check_versions
@@ -59,6 +60,8 @@ class _Briefing:
 
 
 def _start(config: pytest.Config) -> None:
+    for word in (config.rootpath, *config.invocation_params.args):  # each may go into the record
+        check_name(word)
     register = config.pluginmanager.register
     briefing = getattr(config, "workerinput", {}).get("claimsuite")
     suite = Suite.load(config.rootpath, config.hook.pytest_claim_inputs())
