@@ -187,6 +187,7 @@ def test_an_estimate_has_its_interval_in_every_table():
     for text in (html, markdown, explained):
         assert "3.5 [95%: 3.3 to 3.7; n = 100]" in text
         assert "80% [95%: 49% to 94.3%; n = 10]" in text
+        assert "It stands, and the sample is too small to decide: hits (paper: 80%" in text
         assert "undecided (hits needs about" in text.lower()
     table = pd.read_csv(io.BytesIO(render_csv(found).encode()))
     assert table[["measured", "low", "high", "sample_size"]].to_numpy().round(1).tolist() == [

@@ -55,14 +55,14 @@ class Dots:
 
 
 def lines(chart: Chart, published: Published) -> Lines | Dots:
-    """Names that don't fit side by side are drawn as rows."""
+    """A single name, or names that don't fit side by side, are drawn as rows."""
     numbers = [point.x for point in chart.points if not isinstance(point.x, str)]
     marks = [published[name] for name in chart.marks if name in published]
     if len(numbers) == len(chart.points):
         x = axes.of_steps(numbers, marks)
     else:
         x, marks = axes.of_names(str(point.x) for point in chart.points), []
-        if numbers or not x.has_room:
+        if numbers or len(x.ticks) == 1 or not x.has_room:
             return dots(chart, published)
     y = _value_axis(chart, published)
     markers = [_marker(point, x.at(point.x), y, published) for point in chart.points]

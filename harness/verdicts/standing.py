@@ -58,7 +58,7 @@ def answer(claim: ClaimResult) -> str:
 
 def _stands(claim: ClaimResult) -> str:
     if missed := [figure for figure in claim.figures if not figure.ok]:
-        line = f"It stands, and these figures differ: {_against(missed, as_key=False)}."
+        line = f"It stands, and {_differences(missed)}."
     else:
         within = " within sampling error" * any(figure.sampling for figure in claim.figures)
         line = (
@@ -93,8 +93,18 @@ def _not_run(claim: ClaimResult) -> str:
     if not claim.figures:
         return f"It was not run{without}."
     missed = [figure for figure in claim.figures if not figure.ok]
-    so_far = f"these figures differ: {_against(missed, as_key=False)}" if missed else "all holds"
+    so_far = _differences(missed) if missed else "all holds"
     return f"It was run only in part{without}. Of what was measured, {so_far}."
+
+
+def _differences(missed: list[FigureResult]) -> str:
+    """A figure that its sample leaves undecided is not known to differ."""
+    undecided = [figure for figure in missed if figure.sampling and figure.sampling.undecided]
+    groups = {
+        "these figures differ": [figure for figure in missed if figure not in undecided],
+        "the sample is too small to decide": undecided,
+    }
+    return "; ".join(f"{say}: {_against(own, as_key=False)}" for say, own in groups.items() if own)
 
 
 def _against(figures: list[FigureResult], *, as_key: bool) -> str:
