@@ -109,6 +109,13 @@ def test_a_missing_figure_shows_what_it_would_be_held_to(record, form):
     assert ["xl (key)", "97.5%", "not measured", "0.055%", "missing: xl"] in rows
 
 
+def test_lists_in_markdown_keep_their_spaces(record):
+    record.claims[3].rests_on.append("known")
+    text = words(page_of(record, "markdown"))
+    assert "Rests on city-groups (assumed), known." in text
+    assert "First paper: t.topic.guessed, t.topic.reading" in text
+
+
 def test_the_counts(record):
     rows = table_rows(page_of(record, "markdown"))
     assert [row[:3] for row in rows[1:7]] == [
