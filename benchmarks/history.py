@@ -1,7 +1,7 @@
 """Runs the five papers on real releases, and prints a table: `python -m benchmarks.history`.
 
-Each row is held to a run on the installed versions. A finished row is kept in reports/history/, so
-a stopped table can be taken up again. Delete that folder to measure everything afresh.
+Each row is held to a run on the installed versions. That run and each finished row are kept in
+reports/history/, so a stopped table can be taken up again. Delete that folder to start afresh.
 """
 
 import argparse
@@ -14,6 +14,8 @@ from tabulate import tabulate
 
 from harness.errors import shortened
 from harness.fingerprints import Stage
+from harness.report.files import RESULTS
+from harness.verdicts.record import read_record
 from harness.versions.overlay import Overlay, own_packages
 from harness.versions.packages import Packages
 from harness.versions.pip import NotInstallable
@@ -62,19 +64,16 @@ ROWS = [
     Row("transformer-lens==4.3.0"),
     Row("transformer-lens==4.0.0 transformers==5.9.0"),
     Row("transformer-lens==3.9.0"),
-    Row("transformer-lens==3.0.0 transformers==5.0.0"),
     Row("transformer-lens==2.18.0"),
-    Row("transformer-lens==2.15.4 transformers==4.51.3 sae-lens==6.0.0", force=True),
     Row("transformer-lens==2.9.1 transformers==4.42.4", force=True),
-    Row("transformer-lens==2.9.1 transformers==4.41.2", force=True),
-    Row("transformer-lens==2.0.0 transformers==4.41.2", force=True),
-    Row("transformer-lens==1.19.0", force=True),
+    Row("transformer-lens==2.1.0 transformers==4.41.2", force=True),
     Row("sae-lens==6.51.8", claims=False),
     Row("transformer-lens==2.18.0 sae-lens==6.39.0", claims=False),
     Row("transformer-lens==2.18.0 sae-lens==6.20.1", force=True, claims=False),
+    Row("transformer-lens==2.18.0 sae-lens==6.0.0", force=True, claims=False),
     Row("transformer-lens==2.18.0 sae-lens==5.11.0", force=True, claims=False),
-    Row("torch==2.14.1"),
     Row("torch==2.6.0"),
+    Row("torch==2.14.1"),
 ]
 
 
@@ -135,11 +134,14 @@ class History:
         options = ["-n0", "--device=cpu", "-k", " or ".join(CLAIMS)]
         options.append(f"--baseline={folder / 'baseline.json'}")
         self._trials = Trials(options, folder)
-        (folder / "baseline.json").unlink(missing_ok=True)
-        self._own = Trials([*options, "--update-baseline"], folder).run("own")
-        self._own_saes = probe_saes(Path(sys.executable), folder / "own")
-        if self._own.problems or any(stages[0].failed for stages in self._own_saes.values()):
-            sys.exit(f"The installed versions fail already; see {self._own.folder}")
+        own = folder / "own"
+        if not (own / RESULT).exists():
+            problems = Trials([*options, "--update-baseline"], folder).run("own").problems
+            if problems or any(s[0].failed for s in probe_saes(Path(sys.executable), own).values()):
+                (own / RESULT).unlink(missing_ok=True)
+                sys.exit(f"The installed versions fail already; see {own}")
+        self._own = SuiteRun(read_record(own / RESULTS), "", own)
+        self._own_saes = Fingerprints.validate_json((own / RESULT).read_bytes())
 
     def row(self, row: Row) -> dict[str, str]:
         name = row.pins.replace("==", "-").replace(" ", "_")

@@ -35,7 +35,7 @@ class Broken:
 
 
 BROKEN = [
-    Broken("transformer-lens", ">=0.1,<2", "it is older than claimsuite's adapter"),
+    Broken("transformer-lens", ">=0.1,<2.1", "it can't read a model from a folder"),
     Broken("sae-lens", ">=0.1,<6", "it has other classes and loaders than version 6"),
 ]
 
