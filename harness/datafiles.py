@@ -4,6 +4,7 @@ import json
 import math
 import re
 import tomllib
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from pathlib import Path
@@ -139,7 +140,8 @@ def toml_files(folder: Path) -> list[Path]:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    text = read_text(path, LARGEST_TOML)
+    # An editor may end lines with a bare return, or store "á" as two code points and other tokens.
+    text = unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", read_text(path, LARGEST_TOML)))
     lines = text.split("\n")
     for number, line in enumerate(lines, start=1):
         if len(line) > LONGEST_LINE:
@@ -151,6 +153,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         position = re.search(r"at line (\d+)", str(error))
         line = lines[int(position[1]) - 1] if position else text.strip().split("\n")[-1]
         hint = ' (TOML needs straight quotes, ")' if set(line) & set("“”‘’") else ""  # noqa: RUF001
+        hint += " (the line has a non-breaking space)" * ("\u00a0" in line)
         raise InputError(f"{path}: {shortened(f'{error}{hint}: {line}')}") from error
     except RecursionError:
         raise _too_deep(path) from None

@@ -39,6 +39,12 @@ def update_baseline(record: Record, path: Path, *, pinned: bool) -> list[str]:
 def accept(baseline: Baseline, record: Record, *, pinned: bool) -> tuple[Baseline, list[str]]:
     """A claim that held still keeps its entries, so that the file's diff stays small."""
     guard = Guard(baseline, record.environment.resources, record.inputs, pinned)
+    supplied = pinned and any(entry.supplied for entry in record.inputs.values())
+    if supplied and (moved := [claim.id for claim in record.claims if guard.hold(claim).moved]):
+        raise InputError(
+            f"The baseline was not updated: {moved[0]} moved, and --inputs may be the cause. "
+            "Run without --inputs, or add the input to that claim's `rests_on`."
+        )
     run = record.run.started
     while run in baseline.runs:
         run += "+"
