@@ -97,7 +97,7 @@ def test_judging(figure, estimate, verdict, stands):
     claim = expectation(f'key = ["x"]\nfigures.x = {{ {figure} }}')
     result = judged(claim, {"x": estimate})
     assert (result.verdict, result.stands) == (verdict, stands)
-    assert _rejudge(result, claim, record(result)).verdict == verdict
+    assert _rejudge(result, claim, accepted=False).verdict == verdict
 
 
 def test_the_sample_size_that_is_named_would_decide_it():

@@ -73,7 +73,7 @@ def _judge(options: argparse.Namespace) -> int:
     from ..report.files import HTML, RESULTS, write_report
     from ..report.terminal import closing
     from ..suite import Suite
-    from ..verdicts.rejudging import rejudge
+    from ..verdicts.rejudging import rejudge, weakened
 
     results = _results(options)
     stored, folder = stored_run(results), options.report_dir or results.parent / "judged"
@@ -88,6 +88,8 @@ def _judge(options: argparse.Namespace) -> int:
         if claim.verdict != before[claim.id]
     ]
     print(*closing(record), "", *changes or ["No verdict changed."], sep="\n")
+    if looser := weakened(stored, record):
+        print("\nThese checks are other or looser than in the stored run:", *looser, sep="\n")
     print(f"\nReport: {folder / HTML}")
     return 1 if record.problems else 0
 

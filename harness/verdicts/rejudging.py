@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 from ..analysis.estimates import Estimate
 from ..errors import InputError
 from .baseline import Baseline
+from .checks import ClaimChecks
 from .expectations import Expectation
-from .judge import Circumstances, errored, judge, judge_reading, not_run
+from .judge import Circumstances, errored, judge, judge_reading, judge_version, not_run
 from .measured import FigureResult, Measured, ReadingResult
 from .number_figure import Rank
-from .outcome import Policy, conclude
+from .outcome import Policy, conclude, outcome
 from .readings import other_readings
-from .record import ClaimResult, Missing, Record, now
+from .record import ClaimResult, Missing, Record, VariationResult, now
 
 if TYPE_CHECKING:
     from ..suite import Suite
@@ -40,7 +41,11 @@ def rejudge(stored: Record, suite: Suite) -> Record:
     }
     suite = suite.with_records(suite.records | outdated)
     expected = suite.expected.claims
-    claims = [_rejudge(c, expected[c.id], stored) for c in stored.claims if c.id in expected]
+    gone = [claim.id for claim in stored.claims if claim.id not in expected]
+    kept = [(claim, expected[claim.id]) for claim in stored.claims if claim.id in expected]
+    # An update that the run made accepted nothing that has been removed since.
+    accepted = stored.baseline_updated and not gone and not any(_removed(*pair) for pair in kept)
+    claims = [_rejudge(*pair, accepted=accepted) for pair in kept]
     if not claims:
         raise InputError(f"{suite.root} has none of that run's claims; name its suite with --suite")
     used = {name for claim in claims for name in claim.rests_on}
@@ -53,7 +58,8 @@ def rejudge(stored: Record, suite: Suite) -> Record:
         "papers": suite.expected.paper_records(),
         "inputs": {n: own for n, own in suite.records.items() if n in used or own.supplied},
         "cross_checks": suite.cross_checks,
-        "gone": [*stored.gone, *(claim.id for claim in stored.claims if claim.id not in expected)],
+        "gone": [*stored.gone, *gone],
+        "baseline_updated": accepted,
     }
     return stored.model_copy(update=changes)
 
@@ -72,9 +78,23 @@ def judge_baseline(baseline: Baseline, suite: Suite) -> list[ClaimResult]:
     return results
 
 
-def _rejudge(stored: ClaimResult, claim: Expectation, record: Record) -> ClaimResult:
+def weakened(stored: Record, judged: Record) -> list[str]:
+    """How today's checks are other or looser than those that the stored run was held to."""
+    before = {claim.id: ClaimChecks.of(claim, stored.inputs) for claim in stored.claims}
+    return [
+        f"{claim.id}: {change}"
+        for claim in judged.claims
+        for change in ClaimChecks.of(claim, judged.inputs).weaker_than(before[claim.id])
+    ]
+
+
+def _removed(stored: ClaimResult, claim: Expectation) -> list[str]:
+    return [figure.name for figure in stored.declared if figure.name not in claim.figures]
+
+
+def _rejudge(stored: ClaimResult, claim: Expectation, *, accepted: bool) -> ClaimResult:
+    figures = {figure.name: figure for figure in stored.figures if figure.name in claim.figures}
     if stored.figures:
-        figures = {figure.name: figure for figure in stored.figures if figure.name in claim.figures}
         whole = stored.missing or figures.keys() == claim.figures.keys()
         given = Circumstances(
             missing=stored.missing if whole else [NOT_STORED],
@@ -90,8 +110,30 @@ def _rejudge(stored: ClaimResult, claim: Expectation, record: Record) -> ClaimRe
         result = (errored if stored.verdict == "error" else not_run)(claim, stored.reason or "")
         result.missing, result.replication = stored.missing, stored.replication
     result = result.model_copy(update={name: getattr(stored, name) for name in KEPT})
-    required = stored.outcome == "failed" and stored.verdict == "not_run" and bool(stored.missing)
-    return conclude(result, None, Policy(require_all=required, accepting=record.baseline_updated))
+    if removed := [f"{name}: this figure is gone" for name in _removed(stored, claim)]:
+        result.baseline, result.loosened = "drifted", [*stored.loosened, *removed]
+    if _asserted(result) != _asserted(stored):
+        result.variations = [_tallied(one, claim, figures) for one in stored.variations]
+
+    policy = Policy(require_all=None if stored.outcome == "failed" else False, accepting=accepted)
+    result = conclude(result, None, policy)
+    if stored.outcome == "failed" != outcome(stored, policy):  # as under --require-all
+        result.outcome = "failed"
+    return result
+
+
+def _asserted(claim: ClaimResult) -> list[tuple[object, ...]]:
+    return [(f.name, f.key, f.rule, f.stated_tolerance) for f in claim.figures]
+
+
+def _tallied(
+    variation: VariationResult, claim: Expectation, figures: Mapping[str, FigureResult]
+) -> VariationResult:
+    versions = [
+        judge_version(claim, _values(old.values, figures), old.label) if old.values else old
+        for old in variation.versions
+    ]
+    return variation.model_copy(update={"versions": versions})
 
 
 def _readings(
@@ -114,7 +156,7 @@ def _values(
     values: dict[str, object] = {}
     for name in filter(figures.__contains__, shown):
         value, figure = shown[name], figures[name]
-        if figure.percent and isinstance(value, float):
+        if figure.percent and isinstance(value, int | float):
             value = float(Decimal(str(value)) / 100)
         values[name] = _as_measured(value, figure.interval)
         if figure.sampling and isinstance(value, float):  # another reading is given the same error
