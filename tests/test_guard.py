@@ -275,3 +275,35 @@ def test_another_value_for_an_input_is_named_if_no_figure_can_show_it(measured, 
         )
 
     assert held(accepted(run(306)), run(307)).baseline == status
+
+
+def test_a_new_bound_can_not_quietly_make_a_finding_stand():
+    toml = 'key = ["x"]\nfigures.x = { published = "1.5", discrepancy = "So." }'
+    before = record(judged(toml, {"x": 9}))
+    after = record(judged(toml.replace(" }", ", above = 0 }"), {"x": 9}))
+    assert (before.claims[0].stands, after.claims[0].stands) == (False, True)
+    assert held(accepted(before), after).loosened == [
+        "x: its finding now stands on a new bound alone"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("rank", "status"), [(Rank(3, 1, 9000), "drifted"), (Rank(787, 785, 787), "unchanged")]
+)
+def test_a_huge_floor_hides_no_move_of_a_rank(rank, status):
+    toml = 'figures.x = { above = 0, unit = "rank" }'
+    baseline = accepted(record(judged(toml, {"x": Rank(785, 785, 785)})))
+    assert held(baseline, record(judged(toml, {"x": rank}))).baseline == status
+
+
+def test_diff_names_the_figures_that_it_could_not_compare():
+    toml = 'figures.x.above = 0\nfigures.y = { above = 0, rests_on = ["guess"] }'
+    inputs = INPUTS | {"guess": INPUTS["guess"].model_copy(update={"supplied": "user"})}
+    old, new = (
+        record(judged(expectation(toml, inputs=inputs), {"x": 1, "y": y}), inputs=inputs)
+        for y in (1, 99)
+    )
+    sections = compare(old, new).sections
+    assert [rows for title, rows in sections.items() if title.startswith("Not compared")] == [
+        [{"Claim": "t.topic.a", "Figures": "y"}]
+    ]

@@ -62,6 +62,11 @@ def compare(old: Record, new: Record, *, strict: bool = False) -> Diff:
         "Figures that moved": [*drift.moves(new)],
         "Checks that are gone or looser": [*drift.loosened(new)],
         "No longer measured": lost,
+        "Not compared, as they rest on --inputs or on another precision": [
+            {"Claim": now.id, "Figures": ", ".join(names)}
+            for was, now in pairs
+            if (names := _uncompared(was, now))
+        ],
         "Environment": [
             {"Change": change} for change in environment_changes(old.environment, new.environment)
         ],
@@ -80,6 +85,12 @@ def _lost(old: ClaimResult, new: ClaimResult | None) -> Rows:
     names = [figure.name for figure in old.figures if figure.name not in measured]
     names += ["its replication"] * bool(old.replication and not new.replication)
     return [{"Claim": old.id, "Figures": ", ".join(names) if measured else "all"}] * bool(names)
+
+
+def _uncompared(old: ClaimResult, new: ClaimResult) -> list[str]:
+    before = {figure.name for figure in old.figures}
+    names = [figure.name for figure in new.figures if figure.supplied] + new.unguarded
+    return [name for name in names if name in before]
 
 
 def _alarms(old: Record, new: Record, pairs: list[tuple[ClaimResult, ClaimResult]]) -> list[str]:

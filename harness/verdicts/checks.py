@@ -67,7 +67,9 @@ class FigureCheck(Strict):
             yield f"its noise floor went from {old.noise:g} to {self.noise:g}"
         if guesses := [name for name in self.guesses if name not in old.guesses]:
             yield f"a mismatch would now be excused by the guess {', '.join(guesses)}"
+        bounded = bool(self.rule.keys() & SIDES) and not old.rule.keys() & SIDES
         changes = {
+            "its finding now stands on a new bound alone": old.key and self.key and bounded,
             "a near-tie could now excuse it": self.stepwise > old.stepwise and bool(old.rule),
             "it is no longer a key figure": self.key < old.key,
             "it is no longer marked as fitted": self.fitted < old.fitted,

@@ -12,14 +12,18 @@ def holds_still(
     figure: FigureResult, old: Measured, span: tuple[int, int] | None = None, *, noise: float
 ) -> bool:
     """`span` is the best and the worst that a rank could have been within noise."""
-    if span and figure.interval and _within(old, span) and _within(figure.value, figure.interval):
-        return figure.interval[0] <= span[1] and span[0] <= figure.interval[1]
+    new, own = figure.value, figure.interval
+    if span and own and isinstance(old, int) and isinstance(new, int):
+        # The new span is as wide as today's floor makes it, so it can't excuse a move alone.
+        near = abs(new - old) <= max(span[1] - span[0] + 1, LARGEST_SHARE * old)
+        if _within(old, span) and _within(new, own):
+            return near and own[0] <= span[1] and span[0] <= own[1]
     # Near zero a figure with a unit may be nothing but noise, which is far below its floor.
-    return _close(old, figure.value, noise, least=noise * LARGEST_SHARE if figure.unit else 0)
+    return _close(old, new, noise, least=noise * LARGEST_SHARE if figure.unit else 0)
 
 
-def _within(rank: Measured, span: tuple[int, int]) -> bool:
-    return isinstance(rank, int) and span[0] <= rank <= span[1]
+def _within(rank: int, span: tuple[int, int]) -> bool:
+    return span[0] <= rank <= span[1]
 
 
 def _close(old: object, new: object, noise: float, least: float) -> bool:
