@@ -63,6 +63,11 @@ def parse(number: object, *, whole: bool = False) -> Printed:
             f'"{number}" does not say how far the value may be off: write published = '
             f'"{both[1]}", and if the spread is your tolerance, tolerance = "{both[2]}" and a `why`'
         )
+    if re.fullmatch(r"[≈~∼≃] ?[+-]? ?0", text):  # it has no last digit to take a tolerance from
+        raise ValueError(
+            f'"{number}" does not say how near to zero: write bounds, as in above = -0.05 and '
+            'below = 0.05, or else "0" with a tolerance and a `why`'
+        )
     text = re.sub(r"^[≈~∼≃]? ?([+-]?) ?", r"\1", text)
     percent = text.endswith("%")
     text = text.removesuffix("%").rstrip()

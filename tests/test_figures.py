@@ -145,3 +145,15 @@ def test_what_is_no_measurement_is_refused(toml, measured):
 def test_bad_expectations_are_refused(toml, message):
     with pytest.raises(ValidationError, match=message):
         figure(toml)
+
+
+def test_a_token_matches_its_text_whatever_its_leading_space():
+    assert figure('text = " Paris"').compare(" Paris").ok
+    assert figure('set = ["Paris"]').compare([" Paris"]).ok
+    assert not figure('text = "Paris"').compare(" paris").ok
+
+
+@pytest.mark.parametrize("text", ["≈0", "~ 0"])
+def test_roughly_zero_is_not_read_as_exactly_zero(text):
+    with pytest.raises(ValidationError, match="how near to zero"):
+        figure(f'published = "{text}"')

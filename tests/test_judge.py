@@ -4,6 +4,7 @@ import math
 
 import pytest
 
+from harness.analysis.estimates import Mean
 from harness.verdicts.judge import Circumstances, judge, judge_reading
 from harness.verdicts.outcome import Policy
 from harness.verdicts.readings import other_readings
@@ -104,6 +105,16 @@ def test_readings(usual, otherwise, verdict, outcome, stands):
     assert result.figures[0].measured == usual["margin"]
     adopt = 'To adopt that, set at = "all" under [place] in fixtures/a.toml.'
     assert (adopt in (result.reason or "")) == (verdict == "inconclusive")
+
+
+@pytest.mark.parametrize(
+    ("other", "expected"),
+    [([-9, 11], ("inconclusive", None)), ([-1.1, -0.9] * 50, ("contradicted", False))],
+)
+def test_a_sample_too_small_to_judge_a_reading_does_not_rule_it_out(other, expected):
+    toml = 'key = ["x"]\nrests_on = ["place"]\nfigures.x.above = 0'
+    result = judged(toml, {"x": Mean([-1.1, -0.9] * 50)}, otherwise={"x": Mean(other)})
+    assert (result.verdict, result.stands) == expected
 
 
 def test_once_a_reading_is_confirmed_the_others_excuse_nothing():

@@ -69,6 +69,7 @@ def drifted(baseline, run):
     st.sampled_from(["", " ", "\u2009"]),
 )
 def test_a_number_reads_the_same_however_it_is_printed(number, about, minus, group):
+    about = "" if f"{abs(number):f}" == "0" else about  # roughly zero is refused
     text = about + f"{number:,f}".replace(",", group).replace("-", minus)
     found = printed.parse(text)
     assert (found.value, found.last_digit) == (

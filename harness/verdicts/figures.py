@@ -1,5 +1,6 @@
 """The kinds of figure that are not one number: a set, a text, an order and a trend."""
 
+import unicodedata
 from collections.abc import Collection, Mapping
 from itertools import pairwise
 from typing import Annotated, Any, Literal
@@ -12,6 +13,11 @@ from .measured import Comparison, Target
 from .number_figure import NumberFigure, Rank
 
 __all__ = ["AnyFigure", "NumberFigure", "Rank"]
+
+
+def _as_typed(text: str) -> str:
+    """expected/ keeps no stray spaces, so the token " Paris" is the text "Paris"."""
+    return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 class SetFigure(Figure):
@@ -40,7 +46,8 @@ class SetFigure(Figure):
         if isinstance(measured, str | Mapping) or not isinstance(measured, Collection):
             raise TypeError(f"should be a collection of names, not {measured!r}")
         found = {str(plain(member)) for member in measured}
-        ok = found <= set(self.members) if self.or_fewer else found == set(self.members)
+        names = set(map(_as_typed, found))
+        ok = names <= set(self.members) if self.or_fewer else names == set(self.members)
         return Comparison(**dict(self.target), measured=sorted(found), ok=ok, direction_held=ok)
 
 
@@ -58,7 +65,8 @@ class TextFigure(Figure):
     def compare(self, measured: Any) -> Comparison:
         if not isinstance(measured, str | None):
             raise TypeError(f"should be text, not {measured!r}")
-        return Comparison(**dict(self.target), measured=measured, ok=measured == self.text)
+        ok = _as_typed(measured or "") == self.text
+        return Comparison(**dict(self.target), measured=measured, ok=ok)
 
 
 Tier = Annotated[

@@ -91,7 +91,7 @@ def judge_reading(
         inputs=list(reading.changes),
         adopt=reading.adopt,
         excuses=reading.excuses,
-        differs=[figure.name for figure in figures if not figure.ok],
+        differs=[figure.name for figure in figures if not (figure.ok or _too_few(figure))],
     )
 
 
@@ -144,7 +144,10 @@ def _stands(claim: ClaimResult) -> bool | None:
     firm = [figure for figure in claim.key_figures if figure.firm]
     if not all(figure.asserted for figure in firm):
         names = {figure.name for figure in firm}
-        saving = (r.excuses and names <= r.values.keys() - r.reversed for r in claim.readings)
+        saving = (
+            r.excuses and names <= r.values.keys() - set(r.reversed).intersection(r.differs)
+            for r in claim.readings
+        )
         return None if any(saving) else False
     if any(figure.key for figure in claim.unmeasured) or not claim.key_figures:
         return None
@@ -170,8 +173,9 @@ def _reason(figures: list[FigureResult], given: Circumstances) -> str | None:
         lines += _direction(figures)
     for reading in given.readings:
         if any(figure.given_by == reading.label for figure in missed):
+            holds = "is not refuted" if any(figure.sampling for figure in figures) else "holds"
             lines += [
-                f"It holds under the reading {reading.label}. To adopt that, {reading.adopt}."
+                f"It {holds} under the reading {reading.label}. To adopt that, {reading.adopt}."
             ]
     if any(figure.listed and not figure.excused for figure in missed):
         lines += ["No declared reading gives the paper's figures."]
