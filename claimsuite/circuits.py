@@ -1,5 +1,44 @@
-"""Finding and testing circuits of heads and MLPs."""
+"""Finding and testing circuits of heads and MLPs. docs/interventions.md shows each name at work."""
 
-from harness.analysis.patching import EMBEDDING, Component, heads, mlps, patched_runs
+from harness.analysis.patching import EMBEDDING, Component, components, heads, mlps, patched_runs
+from harness.circuits.ablations import MeanAblation, ResampleAblation, ZeroAblation
+from harness.circuits.editing import ablated, ablation_scan, only_circuit, path_patched, path_scan
+from harness.circuits.metrics import LogitDifference, Probability, score
+from harness.circuits.prompts import Prompt, Prompts, sample_prompts
+from harness.circuits.reading import attention, copy_scores, logit_attribution
+from harness.inference.interventions import KeepHeads, PathPatch, Receiver
 
-__all__ = ["EMBEDDING", "Component", "heads", "mlps", "patched_runs"]
+__all__ = [
+    # Prompts
+    "sample_prompts",
+    "Prompt",
+    "Prompts",
+    # Metrics
+    "score",
+    "LogitDifference",
+    "Probability",
+    # Components
+    "components",
+    "heads",
+    "mlps",
+    "Component",
+    "EMBEDDING",
+    # Ablation and patching
+    "ZeroAblation",
+    "MeanAblation",
+    "ResampleAblation",
+    "ablated",
+    "ablation_scan",
+    "only_circuit",
+    "path_patched",
+    "path_scan",
+    # Reading heads
+    "attention",
+    "logit_attribution",
+    "copy_scores",
+    # For single runs
+    "patched_runs",
+    "KeepHeads",
+    "PathPatch",
+    "Receiver",
+]

@@ -7,13 +7,34 @@ import torch
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
 
+from claimsuite.circuits import LogitDifference, sample_prompts
 from harness.inference.engines import Run
-from harness.inference.interventions import AddVector, CutEdges, Patch, ProjectOut, ScaleHead
+from harness.inference.interventions import (
+    AddVector,
+    CutEdges,
+    KeepHeads,
+    Patch,
+    PathPatch,
+    ProjectOut,
+    Receiver,
+    ScaleHead,
+)
 from harness.inference.sites import Positions, Site
 
 PROMPT = "When Mary and John went to the old bridge"
 TEXT = [PROMPT, "The old bridge was made of stone", "a b c São Paulo 1,516"]
+# Each of these words is one token, in the tiny tokenizer and in the real ones.
+WORDS = ["Mary", "John", "old", "bridge", "stone", "made", "was"]
+PROMPTS = sample_prompts(
+    ["When {IO} and {S} went to the {S} of", "When {S} and the {IO} went to {S} and the old"],
+    {"IO": WORDS, "S": WORDS},
+    count=6,
+    seed=0,
+)
+CORRUPTED, METRIC = PROMPTS.redrawn("IO", "S1", "S2", seed=1), LogitDifference("{IO}", "{S}")
 LAYERS, HEADS, WIDTH = 3, 4, 32
+
+SENDING = ("resid_pre", "z", "result", "resid_mid", "mlp_out", "resid_post")
 
 _USUAL = {"num_hidden_layers": LAYERS, "num_attention_heads": HEADS, "hidden_size": WIDTH}
 _LLAMA = {"intermediate_size": 48, "num_key_value_heads": 2}
@@ -89,12 +110,17 @@ def random_runs(model, seed, count):
     """Random mixes of every intervention that the model has a site for."""
     choose, numbers = random.Random(seed), np.random.default_rng(seed)
 
+    def place(length):
+        start = choose.randrange(-1, length)
+        return choose.choice([Positions(start), Positions.at(start)])
+
     def edit(length):
         layer, head = choose.randrange(model.n_layers), choose.randrange(model.n_heads)
-        positions = Positions(choose.randrange(-1, length))
+        positions = place(length)
         point = choose.choice(["resid_pre", "resid_mid", "resid_post", "mlp_out"])
         site, vector = Site(layer, point), numbers.normal(size=model.d_model)
         z = numbers.normal(size=(length, model.n_heads, 1))
+        inner = Site(layer, choose.choice(["q", "k", "v", "result"]))
         return choose.choice(
             [
                 AddVector(site, vector, choose.choice([0, 0.5, 2]), positions),
@@ -102,13 +128,34 @@ def random_runs(model, seed, count):
                 ScaleHead(layer, head, choose.choice([0, 0.5, 1]), positions),
                 Patch(site, numbers.normal(size=(length, model.d_model)), None, positions),
                 Patch(Site(layer, "z"), z, head, positions),
+                Patch(inner, z, head % model.n_key_heads, positions),
+                KeepHeads(layer, z, ((head, choose.choice([None, -1, -2])),)),
                 CutEdges(layer, head, (length - 2,), choose.random() < 0.5, Positions.LAST),
             ]
         )
 
+    def edits(length, least, most):
+        drawn = [edit(length) for _ in range(choose.randint(least, most))]
+        return tuple(one for one in drawn if model.has(one.site))
+
+    def receiver(length):
+        point = choose.choice(["q", "k", "v", "resid_pre", "resid_mid", "mlp_out"])
+        site = Site(choose.randrange(1, model.n_layers), point)
+        return Receiver(site, 0 if site.has_heads else None, place(length))
+
+    def path(length):
+        senders = [e for e in edits(length, 1, 3) if e.site.point in SENDING]
+        receivers = [receiver(length) for _ in range(choose.randint(0, 3))]
+        return PathPatch(tuple(senders), tuple(r for r in receivers if model.has(r.site)))
+
     prompts = [" ".join(choose.choices(PROMPT.split(), k=choose.randint(3, 8))) for _ in range(3)]
+    lengths = {prompt: len(model.prompt_tokens(prompt)) for prompt in prompts}
+    backgrounds = {prompt: [(), edits(lengths[prompt], 1, 4)] for prompt in prompts}
     runs = [Run(f"{PROMPT} {ending}") for ending in ("a b", "a c", "b c")]
     for prompt in choose.choices(prompts, k=count):
-        edits = [edit(len(model.prompt_tokens(prompt))) for _ in range(choose.randint(1, 3))]
-        runs.append(Run(prompt, tuple(one for one in edits if model.has(one.site))))
+        length, background = lengths[prompt], choose.choice(backgrounds[prompt])
+        if model.has(Site(0, "z")) and choose.random() < 0.4:
+            runs.append(Run(prompt, edits(length, 0, 1), background, path(length)))
+        else:
+            runs.append(Run(prompt, edits(length, 1, 3), background))
     return runs

@@ -7,6 +7,22 @@ import pytest
 import torch
 
 from claims.experiments.learning import Contest, learn_vectors
+from claimsuite.circuits import (
+    MeanAblation,
+    Probability,
+    ResampleAblation,
+    ZeroAblation,
+    ablated,
+    ablation_scan,
+    attention,
+    components,
+    copy_scores,
+    logit_attribution,
+    only_circuit,
+    path_patched,
+    path_scan,
+    score,
+)
 from harness.inference.engines import Run
 from harness.inference.interventions import ScaleFeatures, ScaleHead, Splice
 from harness.inference.model import Model
@@ -17,7 +33,7 @@ from harness.inference.sites import POINTS, Positions, Site
 from harness.resources.sae_probes import sae_stages
 
 from . import stand_in_saes
-from .families import PROMPT, random_runs, write_model
+from .families import CORRUPTED, METRIC, PROMPT, PROMPTS, random_runs, write_model
 from .second_device import NAME, ROOM
 
 DEVICES = ("cpu", NAME)
@@ -48,8 +64,9 @@ def test_the_device_keeps_cudas_rules(models):
 
 @pytest.mark.parametrize("engine", ["batched", "reference"])
 def test_every_intervention_and_read_out(models, engine):
-    runs = random_runs(models[0], seed=0, count=20)
-    assert len({type(edit) for run in runs for edit in run.interventions}) == 5
+    runs = random_runs(models[0], seed=0, count=30)
+    assert len({type(edit) for run in runs for edit in run.interventions}) == 6
+    assert any(run.path and run.path.receivers and run.background for run in runs)
     few, sites = runs[-2:], tuple(Site(1, point) for point in POINTS)
     for read in (
         lambda runner: runner.logits(runs, [[1, 2]] * len(runs)),
@@ -58,6 +75,25 @@ def test_every_intervention_and_read_out(models, engine):
         lambda runner: [effect.kl for effect in runner.effects(few, [[1, 2]] * 2)],
         lambda runner: np.concatenate([*runner.activations(few, sites)[0].values()], axis=None),
         lambda runner: runner.model.embedding(7),
+    ):
+        assert_same_on_both(models, read, engine)
+
+
+@pytest.mark.parametrize("engine", ["batched", "reference"])
+def test_the_tools_for_circuits(models, engine):
+    prompts, corrupted, some = PROMPTS[:2], CORRUPTED[:2], components(["0.1", "1.2"], "END")
+    mean, queries = MeanAblation(CORRUPTED), components(["2.1"], "END", "q")
+    for read in (
+        lambda r: score(r, ablated(r, prompts, some, ZeroAblation()), Probability("{IO}")),
+        lambda r: score(r, only_circuit(r, prompts, some, mean), METRIC),
+        lambda r: ablation_scan(r, prompts, some, ResampleAblation(corrupted), METRIC),
+        lambda r: path_scan(r, prompts, corrupted, some, METRIC),
+        lambda r: attention(
+            r, path_patched(r, prompts, corrupted, some, queries), some, "END", "IO"
+        ),
+        lambda r: logit_attribution(r, prompts, some, "{IO}", "{S}"),
+        lambda r: logit_attribution(r, prompts, some, "{IO}", normed=False),
+        lambda r: copy_scores(r, prompts, some, "IO", top=150).astype(float),
     ):
         assert_same_on_both(models, read, engine)
 

@@ -1,15 +1,17 @@
-"""Every site of a model, reached with torch's own hooks on plain transformers."""
+"""Every site of a model, reached with torch's own hooks on plain transformers.
+
+It imports nothing of the harness, so that it can be held against it.
+"""
 
 import re
+from functools import partial
 
 import torch
 from torch.overrides import TorchFunctionMode
 from transformers import AutoModelForCausalLM
 
-from harness.inference.interventions import edited
-from harness.inference.sites import Site
-
 OUTPUT_MATRIX = r".*(attn|attention)\.(o_proj|dense|c_proj|out_proj)"
+JOINT_MATRIX = r".*(c_attn|query_key_value|qkv_proj)"
 # The last step of each branch before it is added to the stream, most particular first.
 MLP_END = ["post_feedforward_layernorm", r"mlp\.dense_4h_to_h", "fc2", "mlp"]
 
@@ -18,6 +20,12 @@ def part(block, *patterns):
     modules = dict(block.named_modules())
     found = (modules[name] for p in patterns for name in modules if re.fullmatch(p, name))
     return next(found, None)
+
+
+def by_head(matrix, z):
+    """What the output matrix makes of each head alone: [pos, head, d_model]."""
+    alone = z[:, None] * torch.eye(z.shape[1])[:, :, None]
+    return matrix.forward(alone.flatten(2)) - matrix.forward(0 * alone.flatten(2))
 
 
 class Softmaxes(TorchFunctionMode):
@@ -41,22 +49,26 @@ class PlainModel:
         self.model = AutoModelForCausalLM.from_pretrained(
             folder, attn_implementation="eager", dtype=torch.float32
         ).requires_grad_(False)
-        self.edits, self.found = (), {}
-        blocks = next(m for m in self.model.modules() if isinstance(m, torch.nn.ModuleList))
-        for layer, block in enumerate(blocks):
+        self.change, self.found = None, {}
+        self.blocks = next(m for m in self.model.modules() if isinstance(m, torch.nn.ModuleList))
+        for layer, block in enumerate(self.blocks):
             self._wire(layer, block)
 
-    def run(self, tokens, edits=()):
-        """The last position's logits. `found` then has each site's activation."""
-        self.edits, self.found = edits, {}
+    def run(self, tokens, change=None):
+        """The last position's logits. `found` then has each activation, by its layer and point.
+
+        `change(layer, point, activation)` edits an activation in place.
+        """
+        self.change, self.found = change, {}
         with Softmaxes(self._visit):
             return self.model(torch.tensor([tokens]), use_cache=False).logits[0, -1].numpy()
 
     def _visit(self, layer, point, activation):
-        site = Site(layer, point)
-        after = edited(activation, site, self.edits)
-        self.found[site] = after.clone()
-        return after
+        activation = activation.clone()
+        if self.change:
+            self.change(layer, point, activation)
+        self.found[layer, point] = activation.clone()
+        return activation
 
     def _wire(self, layer, block):
         config = self.model.config
@@ -74,7 +86,7 @@ class PlainModel:
             )
 
         def through_middle(attention):
-            entering = self.found[Site(layer, "resid_pre")]
+            entering = self.found[layer, "resid_pre"]
             return (visit("resid_mid", entering + scale * attention) - entering) / scale
 
         block.register_forward_pre_hook(lambda _, args: (visit("resid_pre", args[0]), *args[1:]))
@@ -85,6 +97,30 @@ class PlainModel:
         matrix.register_forward_pre_hook(
             lambda _, args: visit("z", args[0], heads, args[0].shape[-1] // heads)
         )
+        width = getattr(config, "head_dim", None) or config.hidden_size // heads
+
+        def through_results(total):
+            results = by_head(matrix, self.found[layer, "z"])
+            return total + (self._visit(layer, "result", results) - results).sum(1)
+
+        def fused(out):
+            if config.model_type in ("gpt_neox", "bloom"):  # a head's q, k and v lie together
+                parts = out.unflatten(-1, (heads, 3, width)).unbind(-2)
+                own = [visit(p, x, heads, width) for p, x in zip("qkv", parts, strict=True)]
+                return torch.stack(own, -2).flatten(2)
+            shared = (out.shape[-1] - heads * width) // 2
+            parts = out.split([heads * width, shared, shared], -1)
+            return torch.cat([projected(p, x) for p, x in zip("qkv", parts, strict=True)], -1)
+
+        def projected(point, out):
+            return visit(point, out, out.shape[-1] // width, width)
+
+        if (joint := part(block, JOINT_MATRIX)) is not None:
+            on_output(joint, fused)
+        else:
+            for point in "qkv":
+                on_output(part(block, f".*{point}_proj"), partial(projected, point))
+        on_output(matrix, through_results)
         post_norms = part(block, MLP_END[0]) is not None
         on_output(block.post_attention_layernorm if post_norms else matrix, through_middle)
         on_output(part(block, *MLP_END), lambda out: visit("mlp_out", scale * out) / scale)

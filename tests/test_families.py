@@ -1,14 +1,31 @@
 """On every family, the batched engine is held to the reference, and that to plain transformers."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
 
+from claimsuite.circuits import (
+    ResampleAblation,
+    components,
+    logit_attribution,
+    only_circuit,
+    path_scan,
+    score,
+)
 from harness.analysis.scoring import logit_difference
 from harness.errors import InputError
 from harness.inference import booting, resuming
 from harness.inference.engines import Run
-from harness.inference.interventions import AddVector, CutEdges, Patch, ProjectOut, ScaleHead
+from harness.inference.interventions import (
+    AddVector,
+    CutEdges,
+    Patch,
+    ProjectOut,
+    ScaleHead,
+    edited,
+)
 from harness.inference.model import Model
 from harness.inference.probes import model_stages
 from harness.inference.reference import TransformersReference
@@ -17,7 +34,17 @@ from harness.inference.sampling import ENGINE_TOLERANCE
 from harness.inference.sites import POINTS, Positions, Site
 from harness.resources.standalone import load
 
-from .families import FAMILIES, PROMPT, random_runs, tiny_tokenizer, write_model
+from .families import (
+    CORRUPTED,
+    FAMILIES,
+    METRIC,
+    PROMPT,
+    PROMPTS,
+    random_runs,
+    tiny_tokenizer,
+    write_model,
+)
+from .plain_circuits import PlainStudy
 from .plain_transformers import PlainModel
 
 REAL = {
@@ -36,6 +63,8 @@ LACKS = {
     "phi": PARALLEL,
     "pythia": PARALLEL,
 }
+NO_ATTRIBUTION = {"gemma2", "gemma3_text", "granite", "mamba", "olmo2", "opt-350m"}
+QUERY = components(["2.1"], "END", "q")
 ON_THE_REFERENCE = {"bloom", "falcon", "granite", "mamba", "mixtral", "opt-350m"}
 
 
@@ -71,6 +100,13 @@ def assert_close(ours, theirs, share=2e-5):
     np.testing.assert_allclose(ours, theirs, rtol=0, atol=share * np.abs(theirs).max())
 
 
+def making(*edits):
+    def change(layer, point, activation):
+        activation[:] = edited(activation, Site(layer, point), edits)
+
+    return change
+
+
 def interventions_at(site, activation):
     numbers, late = np.random.default_rng(0), Positions(2)
     if site.point in ("attn_scores", "pattern"):
@@ -78,6 +114,8 @@ def interventions_at(site, activation):
     source = numbers.normal(size=activation.shape) * float(activation[-1].std())
     if site.point == "z":
         return [ScaleHead(site.layer, 1, 0.25), Patch(site, source, 2, late)]
+    if site.has_heads:
+        return [Patch(site, source, 0, Positions.at(-2)), Patch(site, source, 0, Positions.LAST)]
     return [
         AddVector(site, source[0], 0.5, late),
         ProjectOut(site, activation[-1].numpy() + source[0]),
@@ -97,7 +135,7 @@ def test_the_sites_and_the_engine_are_those_of_the_family(name, model):
 
 def test_every_site_and_intervention_is_as_in_plain_transformers(model, plain):
     tokens, reference = model.prompt_tokens(PROMPT), Runner(model, "reference")
-    unedited, theirs = plain.run(tokens), plain.found
+    unedited, theirs = plain.run(tokens), {Site(*key): one for key, one in plain.found.items()}
     sites = tuple(site for site in theirs if site.layer == 1 and model.has(site))
     readable = (*sites, *(site for site in theirs if site == Site(1, "pattern")))
     for site, ours in reference.activations([Run(PROMPT)], readable)[0].items():
@@ -107,7 +145,7 @@ def test_every_site_and_intervention_is_as_in_plain_transformers(model, plain):
 
     edits = [edit for site in sites for edit in interventions_at(site, theirs[site])]
     runs = [Run(PROMPT), *(Run(PROMPT, (edit,)) for edit in edits)]
-    expected = np.stack([unedited, *(plain.run(tokens, [edit]) for edit in edits)])
+    expected = np.stack([unedited, *(plain.run(tokens, making(edit)) for edit in edits)])
     assert np.abs(expected[1:] - unedited).max(axis=1).min() > 2e-4, "an edit did nothing"
     assert_close(reference.logits(runs), expected)
     assert_close(Runner(model, sampled=False).logits(runs), expected, ENGINE_TOLERANCE)
@@ -160,6 +198,10 @@ def test_a_model_without_the_usual_ending_has_no_lens(tmp_path):
     [
         ("blocks.1.mlp.hook_out", {"mlp_out", "resid_mid"}),
         ("blocks.1.attn.o.hook_in", {"z"}),
+        ("blocks.1.attn.q.hook_out", {"q"}),
+        ("blocks.1.attn.k.hook_out", {"k"}),
+        ("blocks.1.attn.v.hook_out", {"v"}),
+        ("blocks.1.attn.o.hook_out", {"result"}),
         ("blocks.1.attn.hook_attn_scores", {"attn_scores"}),
         ("blocks.1.hook_out", {"resid_post"}),
     ],
@@ -191,7 +233,7 @@ def test_sharded_bfloat16_files(tmp_path):
     full, half = (load(folder, device="cpu", dtype=dtype) for dtype in ("float32", "bfloat16"))
     assert (full.engine, half.engine) == ("batched", "reference")
     run = Run(PROMPT, (ScaleHead(1, 1),))
-    expected = PlainModel(folder).run(full.model.prompt_tokens(PROMPT), run.interventions)
+    expected = PlainModel(folder).run(full.model.prompt_tokens(PROMPT), making(*run.interventions))
     assert_close(full.logits([run])[0], expected)
     assert 1e-4 < np.abs(half.logits([run])[0] - expected).max() < 0.1
     assert all(half.model.has(Site(1, point)) for point in POINTS)
@@ -223,3 +265,48 @@ def test_a_word_gets_the_tokens_that_it_has_in_a_sentence(tmp_path):
     assert runner.model.word_tokens("Mary") == [tokenizer.convert_tokens_to_ids("▁Mary")]
     with pytest.raises(InputError, match="which is just a space"):
         logit_difference(runner, [PROMPT], " Mary", "John")
+
+
+def test_path_patching_is_as_in_plain_transformers(name, model, plain):
+    if not all(model.has(Site(1, point)) for point in ("z", "q", "k", "v")):
+        with pytest.raises(InputError, match="model has no blocks"):
+            path_scan(Runner(model), PROMPTS, CORRUPTED, components(["0.1"]), METRIC, QUERY)
+        return
+    sharing = model.n_heads // model.n_key_heads
+    group = [f"2.{head}" for head in range(sharing)]
+    study = PlainStudy(plain, model.prompt_tokens, model.first_token)
+    for at, receivers, theirs in [
+        ("END", [], []),
+        ("END", QUERY, [(2, "q", 1)]),
+        (
+            "S2",
+            components(group, "S2", "k") + components(group, "S2", "v"),
+            [(2, "k", 0), (2, "v", 0)],
+        ),
+    ]:
+        expected = study.path_patch(PROMPTS[0], CORRUPTED[0], (0, 1), at, theirs)
+        assert abs(expected - study.score(PROMPTS[0])) > 2e-5, "the patch did nothing"
+        for engine in ("batched", "reference"):
+            runner, senders = Runner(model, engine, sampled=False), components(["0.1"], at)
+            ours = path_scan(runner, PROMPTS[:1], CORRUPTED[:1], senders, METRIC, receivers)
+            assert ours.iat[0, 0] == pytest.approx(expected, abs=1e-3 if name in REAL else 1e-5)
+
+
+def test_attribution_and_circuits_are_as_in_plain_transformers(name, model, plain):
+    runner, prompts = Runner(model, strict=True), PROMPTS[:1]
+    study = PlainStudy(plain, model.prompt_tokens, model.first_token)
+    close = partial(pytest.approx, abs=1e-3 if name in REAL else 1e-5)
+    if model.has(Site(1, "z")):
+        kept = only_circuit(
+            runner, prompts, components(["1.1"], "END"), ResampleAblation(CORRUPTED[:1])
+        )
+        source = study.outputs(CORRUPTED[0])
+        assert score(runner, kept, METRIC)[0] == close(
+            study.keep(prompts[0], [(1, 1, "END")], source)
+        )
+    attribute = partial(logit_attribution, runner, prompts, components(["1.1"]), "{IO}", "{S}")
+    if name in NO_ATTRIBUTION:
+        with pytest.raises(InputError, match=r"this .* model"):
+            attribute()
+    else:
+        assert attribute().iat[0, 0] == close(study.attribution(prompts[0], 1, 1))

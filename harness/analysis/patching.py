@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
 from ..inference.engines import Run
 from ..inference.interventions import Patch
 from ..inference.runner import Runner
-from ..inference.sites import Positions, Site
+from ..inference.sites import Point, Positions, Site
 
 if TYPE_CHECKING:
     from ..inference.model import Model
@@ -18,28 +19,60 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Component:
-    """What is patched: a site, or one head of it, as in `Component("L9H9", Site(9, "z"), 9)`."""
+    """A site, or one head of it, as in `Component("L9H9", Site(9, "z"), 9)`.
+
+    `at` names a position in a prompt, such as "END". Without it, every position is meant.
+    """
 
     name: str
     site: Site
     head: int | None = None
+    at: str | None = None
 
 
 EMBEDDING = Component("embed", Site(0, "resid_pre"))
 
 
-def heads(model: Model) -> list[Component]:
+def components(names: Iterable[str], at: str | None = None, point: Point = "z") -> list[Component]:
+    """Heads and MLPs by name. For a head, `point` chooses its output or its "q", "k" or "v".
+
+        components(["L9H9", "L9H6", "mlp0"], at="END")
+        components(["9.9", "9.6"], at="END", point="q")
+
+    A head may be written as "L9H6" or as "9.6". Results always call it "L9H6".
+    """
+    if isinstance(names, str):
+        raise InputError(f'components takes a list of names, such as ["{names}"]')
+    return [_named(name, at, point) for name in names]
+
+
+def _named(name: str, at: str | None, point: Point) -> Component:
+    text = name.strip().lower() if isinstance(name, str) else ""
+    if found := re.fullmatch(r"l(\d+)h(\d+)", text) or re.fullmatch(r"(\d+)\.(\d+)", text):
+        layer, head = map(int, found.groups())
+        return Component(f"L{layer}H{head}", Site(layer, point), head, at)
+    if found := re.fullmatch(r"mlp(\d+)", text):
+        return Component(f"mlp{int(found[1])}", Site(int(found[1]), "mlp_out"), None, at)
+    if text == EMBEDDING.name:
+        return replace(EMBEDDING, at=at)
+    raise InputError(f'{name!r} is no component; write "L9H6", "9.6", "mlp0" or "embed", in quotes')
+
+
+def heads(model: Model, at: str | None = None) -> list[Component]:
     """Every attention head, named "L0H0", "L0H1" and so on."""
     return [
-        Component(f"L{layer}H{head}", Site(layer, "z"), head)
+        Component(f"L{layer}H{head}", Site(layer, "z"), head, at)
         for layer in range(model.n_layers)
         for head in range(model.n_heads)
     ]
 
 
-def mlps(model: Model) -> list[Component]:
+def mlps(model: Model, at: str | None = None) -> list[Component]:
     """Every MLP, named "mlp0", "mlp1" and so on."""
-    return [Component(f"mlp{layer}", Site(layer, "mlp_out")) for layer in range(model.n_layers)]
+    return [
+        Component(f"mlp{layer}", Site(layer, "mlp_out"), None, at)
+        for layer in range(model.n_layers)
+    ]
 
 
 def patched_runs(
@@ -56,6 +89,8 @@ def patched_runs(
 
     Unless only the last position is patched, the two prompts must have as many tokens.
     """
+    if placed := [part for part in components if part.at]:
+        raise InputError(f'patched_runs takes `positions`, and not a name such as "{placed[0].at}"')
     positions = runner.model.resolve(positions)
     if positions != Positions.LAST:
         one, other = map(runner.model.prompt_tokens, (source, target))
@@ -64,7 +99,8 @@ def patched_runs(
         # Before their first difference the two are computed alike, and a patch changes nothing.
         differing = (index for index in range(len(one)) if one[index] != other[index])
         start = positions.span().indices(len(one))[0]
-        positions = Positions(max(start, next(differing, len(one) - 1)))
+        if positions.stop is None:
+            positions = Positions(max(start, next(differing, len(one) - 1)))
     sites = tuple(dict.fromkeys(component.site for component in components))
     (activations,) = runner.activations([Run(source)], sites)
     return [

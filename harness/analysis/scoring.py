@@ -38,11 +38,12 @@ def logit_difference(
     rights, wrongs = ([w] * len(runs) if isinstance(w, str) else w for w in (right, wrong))
     if not len(rights) == len(wrongs) == len(runs):
         raise InputError(f"give one word for all {len(runs)} prompts, or a word for each of them")
-    pairs = (
-        distinct_first_tokens(runner.model, {"right word": one, "wrong word": other})
-        for one, other in zip(rights, wrongs, strict=True)
-    )
-    logits = runner.logits(runs, [list(pair.values()) for pair in pairs])
+    pairs = list(zip(rights, wrongs, strict=True))
+    tokens = {
+        (one, other): distinct_first_tokens(runner.model, {"right word": one, "wrong word": other})
+        for one, other in dict.fromkeys(pairs)
+    }
+    logits = runner.logits(runs, [list(tokens[pair].values()) for pair in pairs])
     margins: ndarray = logits[:, 0] - logits[:, 1]
     return margins
 
@@ -74,7 +75,7 @@ def log_prob_of_the_rest(runner: Runner, run: Run, word: str) -> float:
     later = len(runner.model.word_tokens(word)) - 1
     if not later or not runner.model.conventions.whole_names:
         return 0
-    if run.interventions:
+    if run.is_edited:
         raise NotApplicable("Whole names are scored only without an intervention.")
     return -float(runner.losses([Run(f"{run.prompt} {word}")])[0][-later:].sum())
 

@@ -1,4 +1,4 @@
-"""Which sites a model really has, found by editing all of them in one short pass.
+"""Which sites a model really has, found by editing all of them in two short passes.
 
 TransformerLens gives some hook the usual name on almost any model. That does not show that it holds
 what the name says, or that an edit there reaches the rest of the model. So each site is overwritten
@@ -9,7 +9,7 @@ import warnings
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
@@ -17,12 +17,18 @@ from torch import Tensor
 from ..errors import first_line
 from .batches import is_out_of_memory
 from .booting import unembed
-from .sites import POINTS, Site
+from .hooks import head_results, sum_of_heads
+from .sites import HEAD_INPUTS, POINTS, Site
 
 LENGTH = 5
 _STREAM = ("resid_pre", "attn_out", "mlp_out", "resid_post")
+_OF_HEADS = (*HEAD_INPUTS, "result")
 _FAULTS = {
     "resid_pre": "the stream changes between one block and the next",
+    "q": "an edit to a head's query does not change that query's attention alone",
+    "k": "an edit to a head's key does not change the attention to that key alone",
+    "v": "an edit to a head's values does not decide its output",
+    "result": "the attention's output is not the sum of the heads' outputs",
     "attn_scores": "an edit to the scores does not decide the attention pattern",
     "pattern": "an edit to the pattern does not decide the head's output",
     "z": "an edit to the heads' outputs does not decide the attention's output",
@@ -37,31 +43,38 @@ class Anatomy:
     """`lacks` gives the reason for each missing site. Those in `read_only` can still be read.
 
     If `unembeds`, the final norm and the unembedding give the logits, so the logit lens is exact.
+    If `heads_add_up`, the heads' results go into the stream as they are.
     """
 
     lacks: dict[Site, str]
     read_only: set[Site]
     unembeds: bool
+    heads_add_up: bool
+
+
+def key_heads(config: Any) -> int:
+    return int(getattr(config, "n_key_value_heads", None) or config.n_heads)
 
 
 def examine(bridge: Any) -> Anatomy:
     try:
-        probe = _Probe(bridge)
+        probe, heads = _Probe(bridge), _HeadProbe(bridge)
     except (RuntimeError, TypeError, ValueError) as error:
         if is_out_of_memory(error):
             raise
         reason = f"a pass with hooks on it fails ({first_line(error)})"
         sites = (Site(layer, point) for layer in range(bridge.cfg.n_layers) for point in POINTS)
-        return Anatomy(dict.fromkeys(sites, reason), set(), unembeds=False)
+        return Anatomy(dict.fromkeys(sites, reason), set(), unembeds=False, heads_add_up=False)
     lacks = {}
     for layer in range(bridge.cfg.n_layers):
         for point in POINTS:
-            if (layer, point) not in probe.found:
+            own = heads if point in _OF_HEADS else probe
+            if (layer, point) not in own.found:
                 lacks[Site(layer, point)] = "TransformerLens finds no such activation in that block"
-            elif not probe.holds(layer, point):
+            elif not own.holds(layer, point):
                 lacks[Site(layer, point)] = _FAULTS[point]
     read_only = {site for site in lacks if site.point == "pattern" and probe.is_pattern(site.layer)}
-    return Anatomy(lacks, read_only, probe.unembeds())
+    return Anatomy(lacks, read_only, probe.unembeds(), heads.add_up())
 
 
 class _Probe:
@@ -76,7 +89,7 @@ class _Probe:
             (name, partial(self._visit, layer, point))
             for layer in range(self._config.n_layers)
             for point in (*POINTS, "attn_out")
-            if (name := _hook_name(layer, point)) in offered
+            if point not in _OF_HEADS and (name := _hook_name(bridge, layer, point)) in offered
         ]
         tokens = torch.tensor([range(1, LENGTH + 1)], device=self._config.device)
         with warnings.catch_warnings(action="ignore"):  # of the very faults that are looked for
@@ -150,7 +163,81 @@ class _Probe:
         return _close(every, self._logits) and _close(some, self._logits[..., :LENGTH])
 
 
-def _hook_name(layer: int, point: Any) -> str:
+class _HeadProbe:
+    """Every block gets five copies of one stream. Four of them have a sign flipped in one place.
+
+    `found` has what came to each hook. For "result" that is the sum over the heads.
+    """
+
+    ROWS: ClassVar = {"q": 1, "k": 2, "v": 3, "result": 4}
+    FLIPPED = 1
+
+    def __init__(self, bridge: Any) -> None:
+        self._bridge, self._config = bridge, bridge.cfg
+        self.found: dict[tuple[int, str], Tensor] = {}
+        self._random = torch.Generator().manual_seed(0)
+        offered = bridge.hook_dict
+        hooks = [
+            (name, partial(self._visit, layer, point))
+            for layer in range(self._config.n_layers)
+            for point in ("resid_pre", *_OF_HEADS, "z", "attn_out")
+            if (name := _hook_name(bridge, layer, point)) in offered
+        ]
+        tokens = torch.tensor([range(1, LENGTH + 1)] * 5, device=self._config.device)
+        with warnings.catch_warnings(action="ignore"):
+            bridge.run_with_hooks(tokens, fwd_hooks=hooks)
+
+    def _visit(self, layer: int, point: str, batch: Tensor, hook: Any) -> Tensor | None:
+        has_heads = point in (*HEAD_INPUTS, "z")
+        if batch.shape[:2] != (5, LENGTH) or batch.ndim != 3 + has_heads:
+            return None
+        self.found[layer, point], new = batch.clone(), batch.clone()
+        if point == "resid_pre":
+            new[:] = (torch.rand(new.shape[1:], generator=self._random) * 2 - 1).to(new)
+        elif point in ("q", "k"):
+            new[self.ROWS[point], self.FLIPPED, 0] *= -1
+        elif point == "v":
+            new[self.ROWS[point], :, 0] *= -1
+        elif point == "result":
+            new[self.ROWS[point]] *= -1
+        return new
+
+    def holds(self, layer: int, point: str) -> bool:
+        try:
+            return self._holds(layer, point)
+        except (AttributeError, KeyError, RuntimeError, ValueError):  # no site or matrix to show it
+            return False
+
+    def _holds(self, layer: int, point: str) -> bool:
+        z, row = self.found[layer, "z"], self.ROWS[point]
+        if point == "result":
+            total, output = self.found[layer, "result"][0], self.found[layer, "attn_out"]
+            summed = head_results(z[0], self._bridge.blocks[layer].attn.W_O).sum(-2)
+            adds = _close(summed[1:] + total[0], total[1:] + summed[0])  # whatever the bias is
+            return adds and not _close(output[row], output[0])
+        heads = self._config.n_heads if point == "q" else key_heads(self._config)
+        if self.found[layer, point].shape[2] != heads:
+            return False
+        sharing = z.shape[2] // heads
+        expected = z[0].clone()
+        if point == "v":
+            expected[:, :sharing] *= -1
+            return _close(z[row], expected)
+        reached = slice(self.FLIPPED, self.FLIPPED + 1 if point == "q" else None), slice(sharing)
+        expected[reached] = z[row][reached]
+        return _close(z[row], expected) and not z[row].equal(z[0])
+
+    def add_up(self) -> bool:
+        return all(
+            self.holds(layer, "result")
+            and _close(self.found[layer, "attn_out"][0], self.found[layer, "result"][0])
+            for layer in range(self._config.n_layers)
+        )
+
+
+def _hook_name(bridge: Any, layer: int, point: Any) -> str:
+    if point == "result":
+        return sum_of_heads(layer, getattr(bridge.blocks[layer], "attn", None))
     return f"blocks.{layer}.hook_attn_out" if point == "attn_out" else str(Site(layer, point))
 
 

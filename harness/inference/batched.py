@@ -2,21 +2,23 @@
 
 Attention is causal, so nothing before the first changed block or the first changed position can
 differ from the unedited pass. Prompts of equal length share a pass, so there is no padding.
+A run's background is part of its unedited pass.
 """
 
 from __future__ import annotations
 
 import operator
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from .batches import batch_size, in_batches
-from .engines import Output, OutputSpec, Run
-from .interventions import Intervention, edited
+from .engines import Output, OutputSpec, Run, sites_edited
+from .interventions import edited
+from .jobs import Base, Job
+from .paths import without_paths
 from .sites import Site
 
 if TYPE_CHECKING:
@@ -28,16 +30,6 @@ Tokens = tuple[int, ...]
 PASSES_KEPT = 2
 
 
-@dataclass(frozen=True)
-class _Job:
-    """`row` is in the unedited pass. It holds the job's prompt, or one that starts as that does."""
-
-    index: int
-    row: int
-    tokens: Tokens
-    edits: tuple[Intervention, ...]
-
-
 class Batched:
     def __init__(self, model: Model) -> None:
         self._model = model
@@ -45,49 +37,50 @@ class Batched:
 
     def __call__(self, runs: Sequence[Run], reading: OutputSpec) -> Iterator[Output]:
         tokens = {p: tuple(self._model.prompt_tokens(p)) for p in {run.prompt for run in runs}}
-        indices: dict[Tokens, list[int]] = defaultdict(list)
-        for index, run in sorted(enumerate(runs), key=lambda pair: bool(pair[1].interventions)):
-            indices[tokens[run.prompt]].append(index)
+        indices: dict[Base, list[int]] = defaultdict(list)
+        for index, run in sorted(enumerate(runs), key=lambda pair: pair[1].is_edited):
+            indices[Base(tokens[run.prompt], run.background)].append(index)
         sites = {*reading.sites}
-        for site in {edit.site for run in runs for edit in run.interventions}:
-            sites |= {site} if site.between_blocks else {site, Site(site.layer, "resid_pre")}
-        whole = {tokens[run.prompt] for run in runs if run.interventions or reading.sites}
+        for site in sites_edited(runs, self._model.n_layers):
+            sites |= {site, Site(site.layer, "resid_pre")}
+        whole = {tokens[run.prompt] for run in runs if run.is_edited or reading.sites}
         run_unedited = partial(self._unedited, frozenset(sites), reading.all_logits)
 
-        for length in sorted(set(map(len, indices))):
-            families = _families([prompt for prompt in indices if len(prompt) == length], whole)
-            size = self._whole(length, reading)
-            for prompts, unedited in in_batches(list(families), size, run_unedited):
-                jobs = [
-                    _Job(index, row, member, runs[index].interventions)
-                    for row, prompt in enumerate(prompts)
-                    for member in families[prompt]
+        for length in sorted({len(base.tokens) for base in indices}):
+            families = _families([base for base in indices if len(base.tokens) == length], whole)
+            size = self._whole(length, reading, sites)
+            for bases, unedited in in_batches(list(families), size, run_unedited):
+                jobs = (
+                    Job(index, row, member, runs[index].interventions, runs[index].path)
+                    for row, base in enumerate(bases)
+                    for member in families[base]
                     for index in indices[member]
-                ]
+                )
+                plain = without_paths(self._model, unedited, jobs)
                 if reading.sites:
-                    yield from self._repeat(prompts, unedited, jobs, reading)
+                    yield from self._repeat(length, unedited, plain, reading)
                 else:
-                    yield from self._branch_off(prompts, unedited, jobs, reading)
+                    yield from self._branch_off(bases, unedited, plain, reading)
 
-    def _unedited(
-        self, sites: frozenset[Site], all_logits: bool, prompts: Sequence[Tokens]
-    ) -> Pass:
+    def _unedited(self, sites: frozenset[Site], all_logits: bool, bases: Sequence[Base]) -> Pass:
         """An optimiser asks about the same prompts step after step, so a few passes are kept."""
-        key = (sites, all_logits, *prompts)
+        key = (sites, all_logits, *bases)
         if key not in self._passes:
             self._passes = dict(list(self._passes.items())[1 - PASSES_KEPT :])
+            tokens, edits = [base.tokens for base in bases], [base.background for base in bases]
             self._passes[key] = self._model.forward(
-                prompts, [()] * len(prompts), sites, all_logits=all_logits, keep_cache=True
+                tokens, edits, sites, all_logits=all_logits, keep_cache=True
             )
         return self._passes[key]
 
     def _repeat(
-        self, prompts: Sequence[Tokens], unedited: Pass, jobs: list[_Job], reading: OutputSpec
+        self, length: int, unedited: Pass, jobs: Iterable[Job], reading: OutputSpec
     ) -> Iterator[Output]:
         """A run that is read inside the model, as by the lens, goes through all of it again."""
 
-        def forward(batch: Sequence[_Job]) -> Pass:
-            tokens, edits = [prompts[job.row] for job in batch], [job.edits for job in batch]
+        def forward(batch: Sequence[Job]) -> Pass:
+            tokens = [job.base.tokens for job in batch]
+            edits = [(*job.base.background, *job.edits) for job in batch]
             return self._model.forward(tokens, edits, reading.sites, all_logits=reading.all_logits)
 
         changing = []
@@ -96,16 +89,17 @@ class Batched:
                 changing.append(job)
             else:
                 yield Output.of_row(job.index, unedited, job.row, reading)
-        for batch, whole in in_batches(changing, self._whole(len(prompts[0]), reading), forward):
+        size = self._whole(length, reading, reading.sites)
+        for batch, whole in in_batches(changing, size, forward):
             for row, job in enumerate(batch):
                 yield Output.of_row(job.index, whole, row, reading)
 
     def _branch_off(
-        self, prompts: Sequence[Tokens], unedited: Pass, jobs: list[_Job], reading: OutputSpec
+        self, bases: Sequence[Base], unedited: Pass, jobs: Iterable[Job], reading: OutputSpec
     ) -> Iterator[Output]:
         """Branches wait only until they fill a batch, so a longer scan takes no more memory."""
         waiting: dict[int, list[tuple[int, Branch]]] = defaultdict(list)
-        length = len(prompts[0])
+        length = len(bases[0].tokens)
 
         def size(computed: int) -> int:
             logits = length if reading.all_logits else reading.tokens is None
@@ -121,7 +115,7 @@ class Batched:
                     yield Output(index, own, [], resumed=True)
 
         for job in jobs:
-            branch = self._other_ending(prompts[job.row], job) or _branch(unedited, job)
+            branch = self._other_ending(bases[job.row].tokens, job) or _branch(unedited, job)
             if branch is None:
                 yield Output.of_row(job.index, unedited, job.row, reading)
                 continue
@@ -132,12 +126,12 @@ class Batched:
         for computed in sorted(waiting):
             yield from finish(computed)
 
-    def _other_ending(self, prompt: Tokens, job: _Job) -> Branch | None:
+    def _other_ending(self, prompt: Tokens, job: Job) -> Branch | None:
         from .model import Branch
 
-        if job.tokens == prompt:
+        if (own := job.base.tokens) == prompt:
             return None
-        return Branch(job.row, 0, self._model.embed(job.tokens)[_shared(prompt, job.tokens) :], ())
+        return Branch(job.row, 0, self._model.embed(own)[_shared(prompt, own) :], ())
 
     def _resume(
         self, unedited: Pass, reading: OutputSpec, batch: Sequence[tuple[int, Branch]]
@@ -151,22 +145,22 @@ class Batched:
         tokens = reading.tokens and [reading.tokens[index] for index, _ in batch]
         return self._model.unembed(stream[:, -1:], tokens)
 
-    def _whole(self, length: int, reading: OutputSpec) -> int:
+    def _whole(self, length: int, reading: OutputSpec, sites: Iterable[Site]) -> int:
         """How many whole passes fit in a batch."""
-        logits, layers = length if reading.all_logits else 1, self._model.n_layers
-        return batch_size(
-            self._model, length=length, computed=length, logits=logits, layers_kept=layers
-        )
+        model, logits = self._model, length if reading.all_logits else 1
+        layers = model.n_layers + sum(site.point == "result" for site in sites) * model.n_heads // 4
+        return batch_size(model, length=length, computed=length, logits=logits, layers_kept=layers)
 
 
-def _families(prompts: list[Tokens], whole: set[Tokens]) -> dict[Tokens, list[Tokens]]:
+def _families(bases: list[Base], whole: set[Tokens]) -> dict[Base, list[Base]]:
     """The prompts that run whole, each with those that share over half of it, such as examples."""
-    families: dict[Tokens, list[Tokens]] = {}
-    head: Tokens = ()
-    for prompt in sorted(prompts):
-        if prompt in whole or 2 * _shared(head, prompt) <= len(prompt):
-            head = prompt
-        families.setdefault(head, []).append(prompt)
+    families: dict[Base, list[Base]] = {}
+    head = Base((), ())
+    for base in sorted(bases, key=lambda base: base.tokens):
+        alike = 2 * _shared(head.tokens, base.tokens) > len(base.tokens)
+        if base.tokens in whole or head.background or not alike:
+            head = base
+        families.setdefault(head, []).append(base)
     return families
 
 
@@ -175,7 +169,7 @@ def _shared(one: Tokens, other: Tokens) -> int:
     return sum(takewhile(bool, map(operator.eq, one, other)))
 
 
-def _branch(unedited: Pass, job: _Job) -> Branch | None:
+def _branch(unedited: Pass, job: Job) -> Branch | None:
     """Where a job parts from the unedited pass, or None if its edits change nothing."""
     from .model import Branch
 
@@ -195,9 +189,10 @@ def _branch(unedited: Pass, job: _Job) -> Branch | None:
     start = min(position for _, position in changes.values())
     first = next(iter(changes))
     if first.between_blocks:
-        layer, stream = first.layer + (first.point == "resid_post"), changes[first][0]
-        to_come = tuple(edit for edit in job.edits if first < edit.site)
+        entry, stream = first, changes[first][0]
     else:
-        layer, stream = first.layer, unedited.activations[Site(first.layer, "resid_pre")][job.row]
-        to_come = tuple(edit for edit in job.edits if not edit.site < first)
+        entry = Site(first.layer, "resid_pre")
+        stream = unedited.activations[entry][job.row]
+    to_come = tuple(edit for edit in (*job.base.background, *job.edits) if entry < edit.site)
+    layer = entry.layer + (entry.point == "resid_post")
     return Branch(job.row, layer, stream[start:].clone(), to_come)

@@ -19,7 +19,7 @@ class CachingEngine:
     memory: Memory
 
     def __call__(self, runs: Sequence[Run], reading: OutputSpec) -> Iterator[Output]:
-        if reading.all_logits or any(run.interventions for run in runs):
+        if reading.all_logits or any(run.is_edited for run in runs):
             yield from self.engine(runs, reading)
             return
         if len(self.memory) > MOST_KEPT:

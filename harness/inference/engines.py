@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
-from .interventions import Intervention
+from .interventions import Intervention, Patch, PathPatch
 from .sites import Site
 
 if TYPE_CHECKING:
@@ -27,10 +27,31 @@ class Run:
 
     Interventions at one site are made in the order given. End the prompt without a space, since
     the space belongs to the next word's token.
+
+    `background` has interventions that many runs share, such as a circuit's. They are made first,
+    and the batched engine computes them once for each prompt. A `path` is patched on top of them,
+    and then the `interventions` are made.
     """
 
     prompt: str
     interventions: tuple[Intervention, ...] = ()
+    background: tuple[Intervention, ...] = ()
+    path: PathPatch | None = None
+
+    @property
+    def is_edited(self) -> bool:
+        return bool(self.interventions or self.background or self.path)
+
+
+def sites_edited(runs: Sequence[Run], n_layers: int) -> set[Site]:
+    backgrounds = {id(run.background): run.background for run in runs}.values()
+    sites = {edit.site for edits in backgrounds for edit in edits}
+    sites |= {edit.site for run in runs for edit in run.interventions}
+    if paths := [run.path for run in runs if run.path]:
+        sites |= {Site(layer, "z") for layer in range(n_layers)}
+        sites |= {sender.site for path in paths for sender in path.senders}
+        sites |= {end.site for path in paths for end in path.ends(n_layers)}
+    return sites
 
 
 @dataclass(frozen=True)
@@ -73,7 +94,20 @@ class Reference:
     def __call__(self, runs: Sequence[Run], reading: OutputSpec) -> Iterator[Output]:
         for index, run in enumerate(runs):
             tokens = self.model.prompt_tokens(run.prompt)
-            whole = self.model.forward(
-                [tokens], [run.interventions], reading.sites, all_logits=True
-            )
+            edits = (*run.background, *self._arrivals(tokens, run), *run.interventions)
+            whole = self.model.forward([tokens], [edits], reading.sites, all_logits=True)
             yield Output.of_row(index, whole, 0, reading)
+
+    def _arrivals(self, tokens: list[int], run: Run) -> tuple[Patch, ...]:
+        if not run.path:
+            return ()
+
+        def found(edits: Sequence[Intervention], sites: list[Site]) -> dict[Site, Tensor]:
+            whole = self.model.forward([tokens], [edits], sites, all_logits=True)
+            return {site: whole.activations[site][0] for site in sites}
+
+        layers = self.model.n_layers
+        usual = found(run.background, [Site(layer, "z") for layer in range(layers)])
+        held = [Patch(site, z) for site, z in usual.items()]
+        ends = [end.site for end in run.path.ends(layers)]
+        return run.path.arrivals(layers, found([*run.background, *held, *run.path.senders], ends))

@@ -10,9 +10,23 @@ from .interventions import Intervention, edited
 from .sites import Site
 
 if TYPE_CHECKING:
+    from jaxtyping import Float
     from torch import Tensor
 
 Hook = tuple[str, Callable[..., "Tensor | None"]]
+
+
+def head_results(
+    z: Float[Tensor, "... head d_head"], output_matrix: Float[Tensor, "head d_head d_model"]
+) -> Float[Tensor, "... head d_model"]:
+    import torch
+
+    return torch.einsum("...hd,hdm->...hm", z, output_matrix)
+
+
+def sum_of_heads(layer: int, attention: Any) -> str:
+    """The name of the hook after the output matrix, which a HookedTransformer has on its block."""
+    return f"blocks.{layer}.{'attn.o.hook_out' if hasattr(attention, 'o') else 'hook_attn_out'}"
 
 
 class Hooks:
@@ -30,9 +44,8 @@ class Hooks:
         self._sites = sorted({*keep, *self._rows})
         self._fired: Counter[Site] = Counter()
 
-    @property
-    def hooks(self) -> list[Hook]:
-        return [hook for site in self._sites for hook in self._hooks_at(site)]
+    def on(self, bridge: Any) -> list[Hook]:
+        return [hook for site in self._sites for hook in self._hooks_at(site, bridge)]
 
     def check_fired(self) -> None:
         for site in self._sites:
@@ -49,7 +62,9 @@ class Hooks:
             self.kept[site] = batch.clone()  # some models go on to add to it in place
         return batch
 
-    def _hooks_at(self, site: Site) -> list[Hook]:
+    def _hooks_at(self, site: Site, bridge: Any) -> list[Hook]:
+        if site.point == "result":
+            return self._hooks_at_result(site, bridge.blocks[site.layer].attn)
         if site.point == "resid_mid":
             return self._hooks_at_middle(site)
 
@@ -59,6 +74,19 @@ class Hooks:
             return self._visit(site, batch)
 
         return [(str(site), visit)]
+
+    def _hooks_at_result(self, site: Site, attention: Any) -> list[Hook]:
+        """TransformerLens's own hook_result needs a switch that changes all the blocks."""
+        entering: list[Tensor] = []
+
+        def add_change(total: Tensor, hook: Any) -> Tensor:
+            results = head_results(entering.pop(), attention.W_O)
+            return total + (self._visit(site, results) - results).sum(-2)
+
+        return [
+            (str(Site(site.layer, "z")), lambda z, hook: entering.append(z)),
+            (sum_of_heads(site.layer, attention), add_change),
+        ]
 
     def _hooks_at_middle(self, site: Site) -> list[Hook]:
         """What hook_resid_mid returns reaches the MLP but not the skip connection.

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 from ..errors import InputError
 from .arrays import to_tensor, unmasked
-from .sites import Positions, Site
+from .sites import HEAD_INPUTS, Positions, Site
 
 if TYPE_CHECKING:
     from jaxtyping import Float
@@ -51,11 +51,12 @@ def edited(
 ) -> Float[Tensor, "pos ..."]:
     """One prompt's activation at `site`, after those of `edits` that belong there."""
     for edit in edits:
-        if edit.site == site:
+        if edit.site == site and edit.positions.within(skipped + len(activation)):
             span = edit.positions.span(skipped)
-            changed = edit.apply(activation[span])
-            activation = activation.clone()
-            activation[span] = changed
+            if len(part := activation[span]):
+                changed = edit.apply(part)
+                activation = activation.clone()
+                activation[span] = changed
     return activation
 
 
@@ -147,24 +148,106 @@ class Patch:
         Run(prompt, (Patch(site, clean[site], head=9),))
 
     `source` has the site's whole shape, even if `head` is given. Its last position goes to the
-    prompt's last. A source with a single position, such as a mean, goes to each of `positions`.
+    prompt's last, except that `Positions.at(4)` takes its position 4. A source with a single
+    position, such as a mean, goes to each of `positions`.
     """
 
     site: Site
-    source: Float[ndarray, "pos ..."]
+    source: Float[ndarray | Tensor, "pos ..."]
     head: int | None = None
     positions: Positions = Positions.ALL
 
     def apply(self, activation: Float[Tensor, "pos ..."]) -> Float[Tensor, "pos ..."]:
         part = slice(None) if self.head is None else self.head
-        if 1 != len(self.source) < len(activation):
-            raise InputError(
-                f"a patch at {self.site} has {len(self.source)} positions, too few for the prompt"
-            )
-        source = self.source[-len(activation) :, part] if len(activation) else self.source[:0, part]
+        source, stop = self.source, self.positions.stop
+        if len(source) != 1:
+            if len(source[:stop]) < max(len(activation), stop or 0):
+                raise InputError(
+                    f"a patch at {self.site} has {len(source)} positions, too few for the prompt"
+                )
+            source = source[:stop][-len(activation) :]
         activation = activation.clone()
-        activation[:, part] = to_tensor(source, like=activation)
+        activation[:, part] = to_tensor(source[:, part], like=activation)
         return activation
+
+
+@dataclass(frozen=True, eq=False)
+class KeepHeads:
+    """Puts `source` in place of the output `z` of all of a layer's heads, except those `kept`.
+
+        KeepHeads(9, mean_z, kept=((9, -1), (6, None)))     # 9.9 at the end, and 9.6 everywhere
+
+    Each of `kept` is a head and a position. The position counts from the end, so -1 is the last.
+    """
+
+    layer: int
+    source: Float[ndarray, "pos head d_head"]
+    kept: tuple[tuple[int, int | None], ...] = ()
+
+    def __post_init__(self) -> None:
+        if any(position is not None and position >= 0 for _, position in self.kept):
+            raise InputError("a kept head's position counts from the end, so it must be negative")
+
+    @property
+    def site(self) -> Site:
+        return Site(self.layer, "z")
+
+    @property
+    def positions(self) -> Positions:
+        return Positions.ALL
+
+    def apply(self, z: Float[Tensor, "pos head d_head"]) -> Float[Tensor, "pos head d_head"]:
+        ablated = Patch(self.site, self.source).apply(z)
+        for head, position in self.kept:
+            span = slice(None) if position is None else Positions.at(position).span()
+            ablated[span, head] = z[span, head]
+        return ablated
+
+
+@dataclass(frozen=True)
+class Receiver:
+    """Where a path ends: a site, or one head's part of it, at some positions."""
+
+    site: Site
+    head: int | None = None
+    positions: Positions = Positions.ALL
+
+
+@dataclass(frozen=True)
+class PathPatch:
+    """Path patching: `senders` take effect only on the paths that lead straight to `receivers`.
+
+        sender = Patch(Site(8, "z"), other_z, head=6, positions=Positions.LAST)
+        Run(prompt, path=PathPatch((sender,), (Receiver(Site(9, "q"), head=9),)))
+
+    First the senders are edited while every other head is held at its usual output. The MLPs and
+    norms still respond. What then reaches the receivers is patched into an otherwise usual run.
+    Without receivers, the paths end at the logits.
+    """
+
+    senders: tuple[Intervention, ...]
+    receivers: tuple[Receiver, ...] = ()
+
+    def __post_init__(self) -> None:
+        for sender in self.senders:
+            if sender.site.point in (*HEAD_INPUTS, "attn_scores", "pattern"):
+                raise InputError(
+                    f"{sender.site} writes nothing to the stream, so can't be a sender"
+                )
+        for receiver in self.receivers:
+            if receiver.site.point in ("attn_scores", "pattern", "z", "result"):
+                raise InputError(
+                    f"{receiver.site} can't be a receiver; a head receives through q, k or v"
+                )
+
+    def ends(self, n_layers: int) -> tuple[Receiver, ...]:
+        return self.receivers or (Receiver(Site(n_layers - 1, "resid_post")),)
+
+    def arrivals(self, n_layers: int, found: Mapping[Site, Tensor]) -> tuple[Patch, ...]:
+        """The patches that give each receiver what was `found` at its site."""
+        return tuple(
+            Patch(end.site, found[end.site], end.head, end.positions) for end in self.ends(n_layers)
+        )
 
 
 @dataclass(frozen=True)

@@ -16,14 +16,15 @@ from transformers import DynamicCache
 
 from ..errors import InputError
 from ..versions.support import describe, uses_hooked_transformer
-from . import booting, resuming, vocabulary
-from .anatomy import Anatomy, examine
+from . import booting, resuming
+from .anatomy import Anatomy, examine, key_heads
 from .arrays import to_numpy
 from .conventions import Conventions
-from .hooks import Hooks
+from .hooks import Hooks, head_results
 from .interventions import Intervention
 from .native import lent
-from .sites import Positions, Site
+from .sites import HEAD_INPUTS, Positions, Site
+from .vocabulary import Vocabulary
 from .watch import Watch
 
 
@@ -47,6 +48,19 @@ class Branch:
     row: int
     layer: int
     stream: Float[Tensor, "pos d_model"]
+    edits: tuple[Intervention, ...]
+
+
+@dataclass(frozen=True)
+class Detour:
+    """Where a path's senders part from `row` of an earlier pass: in block `layer`, from `start`.
+
+    The positions of `edits` count from `start`.
+    """
+
+    row: int
+    layer: int
+    start: int
     edits: tuple[Intervention, ...]
 
 
@@ -74,11 +88,13 @@ class Model:
         self.n_layers, self.n_heads = int(config.n_layers), int(config.n_heads)
         self.d_model, self.d_vocab = int(config.d_model), int(config.d_vocab)
         self.bos = self._declared_bos = bool(config.default_prepend_bos if bos is None else bos)
+        self.n_key_heads = key_heads(config)
         self.conventions = Conventions()
+        self._vocabulary = Vocabulary(self._network)
         self.scored: dict[str, str] = {}
         if self.family == "gpt2":
             # The sites are named after its blocks, so one that fails is a fault and no absence.
-            self._anatomy = Anatomy({}, set(), unembeds=True)
+            self._anatomy = Anatomy({}, set(), unembeds=True, heads_add_up=True)
         else:
             self._anatomy = examine(self._network)
         self.forward([[0]], [()], (), all_logits=True)  # a first pass adds hooks of its own
@@ -137,7 +153,7 @@ class Model:
 
     def prompt_tokens(self, prompt: str) -> list[int]:
         """The tokens that the model reads, with BOS in front if that is its convention."""
-        return vocabulary.prompt_tokens(self._network, prompt, bos=self.bos)
+        return list(self._vocabulary.prompt_tokens(prompt, bos=self.bos))
 
     def first_token(self, word: str) -> int:
         """The token on which a word is scored: its first, after a space. Leave the space out."""
@@ -152,14 +168,14 @@ class Model:
 
     def word_tokens(self, word: str) -> list[int]:
         """All the tokens of a word that follows a space."""
-        return vocabulary.word_tokens(self._network.tokenizer, word)
+        return list(self._vocabulary.word_tokens(word))
 
     def token_text(self, token: int) -> str:
         """A token's text, without the space in front."""
         return self.decode([token]).removeprefix(" ")
 
     def decode(self, tokens: Sequence[int]) -> str:
-        return str(self._network.tokenizer.decode(tokens))
+        return self._vocabulary.decode(tuple(tokens))
 
     def embedding(self, token: int) -> Float[np.ndarray, " d_model"]:
         """A token's row of the embedding matrix."""
@@ -205,13 +221,54 @@ class Model:
         tokens: Sequence[Sequence[int]] | None = None,
     ) -> Float[Tensor, "run pos token"]:
         """The logits of each run's own `tokens`, or of the whole vocabulary."""
+        self._require_usual_ending()
+        ids = None if tokens is None else torch.tensor(tokens, device=self.device)
+        return booting.unembed(self._network, stream, ids)
+
+    def _require_usual_ending(self) -> None:
         if not self._anatomy.unembeds:
             raise InputError(
                 f"this {self.family} model has no logit lens: a final norm and the unembedding "
                 "do not give its logits"
             )
-        ids = None if tokens is None else torch.tensor(tokens, device=self.device)
-        return booting.unembed(self._network, stream, ids)
+
+    def head_results(
+        self, layer: int, z: Float[Tensor, "... head d_head"]
+    ) -> Float[Tensor, "... head d_model"]:
+        """What each of a layer's heads makes of `z` through its output matrix."""
+        self.require([Site(layer, "result")], ())
+        return head_results(z, self._network.blocks[layer].attn.W_O)
+
+    def require_additive_heads(self) -> None:
+        adding = all(self.has(Site(layer, "mlp_out")) for layer in range(self.n_layers))
+        if not (adding and self._anatomy.heads_add_up):
+            raise InputError(
+                f"this {self.family} model changes its heads' outputs before it adds them to the "
+                "stream, so a head has no direct part in the logits"
+            )
+
+    def direct_logits(
+        self, parts: Float[Tensor, "part d_model"], stream: Tensor | None, tokens: Sequence[int]
+    ) -> Float[Tensor, "part token"]:
+        """What each part adds to the logits, at the scale that the final norm gives `stream`.
+
+        Without a stream, the norm is left out.
+        """
+        self._require_usual_ending()
+        if stream is None:
+            columns: Tensor = self._network.W_U[:, list(tokens)]
+            return parts @ columns
+        scales: list[Tensor] = []
+        every = torch.cat([parts, torch.stack([stream, stream - parts[0], 0 * stream])])
+        noting = ("ln_final.hook_scale", lambda scale, hook: scales.append(scale))
+        with self._network.hooks(fwd_hooks=[noting]):
+            logits = self.unembed(every[None], [tokens])[0]
+        scale = scales[0][0]
+        found = (logits - logits[-1]) * scale / scale[-3]
+        limit = max(1e-4, 8 * torch.finfo(found.dtype).eps) * logits.abs().max()
+        if (found[0] + found[-2] - found[-3]).abs().max() > limit:
+            raise InputError(f"the logits of this {self.family} model are no sum of direct parts")
+        return found[:-3]
 
     def forward(
         self,
@@ -230,7 +287,7 @@ class Model:
         with resuming.recording(self._network.blocks if keep_cache else ()) as calls:
             logits = self._network.run_with_hooks(
                 torch.tensor(tokens, device=self.device),
-                fwd_hooks=taps.hooks,
+                fwd_hooks=taps.on(self._network),
                 **({"past_key_values": cache} if keep_cache else {}),
                 **({} if all_logits else {"logits_to_keep": 1}),
             )
@@ -258,7 +315,7 @@ class Model:
         taps = Hooks([branch.edits for branch in branches], skipped=skipped)
 
         stream, blocks = entering[:0], self._network.blocks
-        with self._network.hooks(fwd_hooks=taps.hooks):
+        with self._network.hooks(fwd_hooks=taps.on(self._network)):
             for layer in range(layers[0], self.n_layers):
                 joined = bisect_right(layers, layer)
                 stream = torch.cat([stream, entering[len(stream) : joined]])
@@ -266,3 +323,32 @@ class Model:
                 stream = earlier.calls[layer].repeat(blocks[layer], stream, past, skipped)
         taps.check_fired()
         return torch.cat([stream, entering[len(stream) :]])
+
+    def with_heads_held(
+        self, earlier: Pass, detours: Sequence[Detour], width: int, sites: Collection[Site]
+    ) -> dict[Site, Float[Tensor, "run pos ..."]]:
+        """`sites` at `width` positions, while every head keeps the output that it had `earlier`.
+
+        The detours come in the order of their layers, and a site has those that reach its block.
+        Nothing moves between positions, so the others are left out, and so is attention itself.
+        """
+        layers = [detour.layer for detour in detours]
+        rows = torch.tensor([[detour.row] for detour in detours], device=self.device)
+        places = torch.tensor([[detour.start] for detour in detours], device=self.device)
+        places = places + torch.arange(width, device=self.device)
+        taps = Hooks([detour.edits for detour in detours], keep=sites)
+
+        def usual(site: Site, first: int, last: int) -> Tensor:
+            return earlier.activations[site][rows[first:last], places[first:last]]
+
+        stream, blocks = usual(Site(layers[0], "resid_pre"), 0, 0), self._network.blocks
+        with self._network.hooks(fwd_hooks=taps.on(self._network)):
+            for layer in range(layers[0], max(sites).layer + 1):
+                joined = bisect_right(layers, layer)
+                stream = torch.cat([stream, usual(Site(layer, "resid_pre"), len(stream), joined)])
+                inputs = [point for point in HEAD_INPUTS if Site(layer, point) in sites]
+                z = usual(Site(layer, "z"), 0, joined)
+                with resuming.heads_held(blocks[layer].attn, z, inputs):
+                    stream = earlier.calls[layer].repeat(blocks[layer], stream, DynamicCache(), 0)
+        taps.check_fired()
+        return taps.kept

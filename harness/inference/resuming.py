@@ -1,6 +1,6 @@
 """Runs a model's later blocks by themselves, on a prompt's later positions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -44,6 +44,22 @@ class BlockCall:
         output = block(stream, *map(narrow, self.args), **options)
         leaving: Tensor = output[0] if isinstance(output, tuple) else output
         return leaving
+
+
+@contextmanager
+def heads_held(attention: Any, z: Tensor, inputs: Iterable[str]) -> Iterator[None]:
+    """The attention layer passes `z` on, and works out only those of q, k and v in `inputs`."""
+
+    def forward(*args: Any, **options: Any) -> tuple[Tensor, None]:
+        for name in inputs:
+            getattr(attention, name)(args[0] if args else options["hidden_states"])
+        return attention.hook_out(attention.o(z.flatten(2))), None
+
+    vars(attention)["forward"] = forward  # setattr would pass it on to the wrapped module
+    try:
+        yield
+    finally:
+        del vars(attention)["forward"]
 
 
 @contextmanager

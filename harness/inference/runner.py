@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -15,8 +15,8 @@ from .arrays import scores_to_numpy, to_numpy
 from .batched import Batched
 from .batches import is_out_of_memory
 from .caching import CachingEngine, Memory
-from .engines import Engine, Output, OutputSpec, Reference, Run, TokensOfRuns
-from .interventions import AddVector, at_positions
+from .engines import Engine, Output, OutputSpec, Reference, Run, TokensOfRuns, sites_edited
+from .interventions import AddVector, Intervention, PathPatch, at_positions
 from .sampling import ENGINE_TOLERANCE, Sample
 from .sites import Positions, Site
 from .ties import near_ties
@@ -88,6 +88,7 @@ class Runner:
         self.went_native = False
         self.fault: str | None = None
         self._fall_back = fall_back
+        self.means: dict[Hashable, Any] = {}  # kept for later mean ablations
         self._noise, self._strict, self._label = noise, strict, label
         self._requests = 0
         self._engine = ENGINES[self.engine](model)
@@ -112,14 +113,14 @@ class Runner:
         is an error. The record says that the experiment was native, as it can't list its prompts.
         """
         self.went_native = True
-        usual = self._engine, self._sample
+        usual = self._engine, self._sample, self.means
         # A script's hooks expect whole prompts, and what they change must not be kept for later.
-        self._engine, self._sample = Reference(self.model), None
+        self._engine, self._sample, self.means = Reference(self.model), None, {}
         try:
             with self.model.native() as bridge:
                 yield bridge
         finally:
-            self._engine, self._sample = usual
+            self._engine, self._sample, self.means = usual
 
     def logits(
         self, runs: Sequence[Run], tokens: TokensOfRuns | None = None
@@ -134,6 +135,19 @@ class Runner:
         for index, row in enumerate(logits):
             self._note_ties(index, row, tokens[index] if tokens else None)
         return logits
+
+    def log_probs(
+        self, runs: Sequence[Run], tokens: TokensOfRuns
+    ) -> Float[np.ndarray, "run token"]:
+        """The log-probabilities of each run's own `tokens`, among the whole vocabulary.
+
+        np.exp(runner.log_probs([Run(prompt)], [[mary, john]]))
+        """
+
+        def read(output: Output) -> np.ndarray:
+            return to_numpy(output.logits[-1].double().log_softmax(-1)[list(tokens[output.index])])
+
+        return np.stack(self._read(runs, OutputSpec(), read))
 
     def gradients(
         self, runs: Sequence[Run], pairs: TokensOfRuns
@@ -154,7 +168,7 @@ class Runner:
             ):
                 raise InputError("for a gradient, each run needs one intervention, an AddVector")
             vectors.append(torch.tensor(edit.vector, requires_grad=True))
-            traced.append(Run(run.prompt, (replace(edit, vector=vectors[-1]),)))
+            traced.append(replace(run, interventions=(replace(edit, vector=vectors[-1]),)))
         with torch.enable_grad():  # scripts often switch gradients off for the whole process
             rows = self._read(traced, OutputSpec(tokens=pairs), lambda out: out.logits[-1])
             return to_numpy(_stack(torch.autograd.grad(-_stack(rows).diff().sum(), vectors)))
@@ -219,6 +233,25 @@ class Runner:
 
         return self._read(runs, OutputSpec(tuple(sites)), read)
 
+    def gather(
+        self,
+        runs: Sequence[Run],
+        sites: Iterable[Site],
+        read: Callable[[int, dict[Site, Tensor]], T],
+    ) -> list[T]:
+        """What `read` makes of each run's index and activations, which are torch tensors.
+
+            runner.gather(runs, [site], lambda index, found: float(found[site][-1].norm()))
+
+        Unlike `activations`, it keeps only the results, however many runs there are.
+        """
+        asked = tuple(dict.fromkeys(sites))
+
+        def read_output(output: Output) -> T:
+            return read(output.index, dict(zip(asked, output.activations, strict=True)))
+
+        return self._read(runs, OutputSpec(asked), read_output)
+
     def streams(
         self, runs: Sequence[Run], site: Site, positions: Positions
     ) -> list[Float[np.ndarray, "pos d_model"]]:
@@ -261,7 +294,7 @@ class Runner:
     ) -> list[T]:
         self.model.refuse_if_spoilt()
         runs = [self._resolved(run) for run in runs]
-        self.model.require(reading.sites, {e.site for run in runs for e in run.interventions})
+        self.model.require(reading.sites, sites_edited(runs, self.model.n_layers))
         if reading.tokens is not None and len(reading.tokens) != len(runs):
             raise InputError(f"{len(runs)} runs need as many lists of tokens, one for each")
         self._requests += 1
@@ -301,10 +334,19 @@ class Runner:
     def _resolved(self, run: Run) -> Run:
         if not isinstance(run, Run):
             raise InputError('a read-out takes a list of runs, such as [Run("The sky is")]')
-        edits = (
-            at_positions(edit, self.model.resolve(edit.positions)) for edit in run.interventions
+        if self.model.resolve(Positions.AFTER_BOS).after_bos:
+            return run
+
+        def resolved(edits: tuple[Intervention, ...]) -> tuple[Intervention, ...]:
+            return tuple(at_positions(edit, self.model.resolve(edit.positions)) for edit in edits)
+
+        path = run.path and PathPatch(
+            resolved(run.path.senders),
+            tuple(
+                replace(r, positions=self.model.resolve(r.positions)) for r in run.path.receivers
+            ),
         )
-        return Run(run.prompt, tuple(edits))
+        return Run(run.prompt, resolved(run.interventions), resolved(run.background), path)
 
     def _note_ties(self, place: object, logits: np.ndarray, tokens: Sequence[int] | None) -> None:
         if self._noise:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from .arrays import to_numpy, unmasked
 from .engines import Output, OutputSpec, Reference, Run
+from .interventions import Intervention
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -30,8 +32,10 @@ class Sample:
         self._waiting: dict[object, tuple[Run, OutputSpec, Output]] = {}
 
     def consider(self, run: Run, reading: OutputSpec, output: Output) -> None:
-        edits = frozenset((type(edit), edit.positions) for edit in run.interventions)
-        way = (reading.sites, reading.all_logits, reading.tokens is None, edits, output.resumed)
+        edits = [_kinds(run.interventions), _kinds(run.background)]
+        if run.path:
+            edits += [_kinds(run.path.senders), frozenset(end.site for end in run.path.receivers)]
+        way = (reading.sites, reading.all_logits, reading.tokens is None, *edits, output.resumed)
         if way not in self._repeated:
             self._waiting[way] = run, reading, output  # the last: a mix-up of rows spares the first
 
@@ -48,6 +52,11 @@ class Sample:
             ours, theirs = (last.where(unmasked(last), 0) for last in (ours[-1], theirs[-1]))
             gaps.append(_share(ours - theirs, theirs))
         return max(gaps)
+
+
+def _kinds(edits: Iterable[Intervention]) -> frozenset[object]:
+    """Single positions differ from prompt to prompt, and count as one kind."""
+    return frozenset((type(edit), edit.positions.stop is None and edit.positions) for edit in edits)
 
 
 def _share(difference: Tensor, whole: Tensor) -> float:

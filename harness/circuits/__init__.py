@@ -1,0 +1,1 @@
+"""Sampled prompts, ablation, path patching and the other usual tools for circuits."""
