@@ -7,7 +7,7 @@ import sys
 import traceback
 from collections.abc import Sequence
 
-from ..errors import InputError
+from ..errors import InputError, shortened
 from . import bisect, init, inputs, run, stored, trial
 
 BAD_INPUT, OWN_FAULT, INTERRUPTED = 2, 3, 130
@@ -35,6 +35,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return BAD_INPUT
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return BAD_INPUT
+    except OSError as error:  # such as a folder that may not be read
+        print(f"claimsuite: {shortened(str(error))}", file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED

@@ -8,6 +8,7 @@ from pathlib import Path
 from string import Template
 
 from ..errors import InputError
+from ..user_paths import user_path
 from .shared import Commands
 
 STARTER = Path(__file__).parent / "starter"
@@ -41,7 +42,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def _init(options: argparse.Namespace) -> int:
-    folder = options.folder.expanduser()
+    folder = user_path(options.folder)
     blanks = _blanks(options.model, folder.resolve())
     taken = [name for name in [*FILES, "fixtures/resources.toml"] if _exists(folder / name)]
     if clashes := [name for name in taken if name != ".gitignore"]:

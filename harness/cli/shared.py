@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from .. import SUITE_ROOT
+from ..user_paths import user_path
 
 if TYPE_CHECKING:
     from ..verdicts.record import Record
@@ -16,7 +17,7 @@ Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 def add_suite_option(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--suite",
-        type=lambda text: Path(text).expanduser(),
+        type=user_path,
         metavar="DIR",
         help="the suite's folder (default: the five papers that come with claimsuite)",
     )

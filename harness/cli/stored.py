@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from ..errors import InputError, did_you_mean
+from ..user_paths import user_path
 from .shared import Commands, add_suite_option, reports_folder, stored_run, suite_root
 
 
@@ -14,13 +15,13 @@ def add_commands(commands: Commands) -> None:
     explain.set_defaults(handler=_explain)
 
     report = commands.add_parser("report", help="render a stored run again")
-    report.add_argument("--report-dir", type=Path, help="default: the folder of the results")
+    report.add_argument("--report-dir", type=user_path, help="default: the folder of the results")
     report.set_defaults(handler=_report)
 
     judge = commands.add_parser(
         "judge", help="hold a stored run's measurements to today's expected/"
     )
-    judge.add_argument("--report-dir", type=Path, help="default: judged/, beside the results")
+    judge.add_argument("--report-dir", type=user_path, help="default: judged/, beside the results")
     judge.set_defaults(handler=_judge)
 
     diff = commands.add_parser("diff", help="compare two stored runs; exits 1 on drift or loss")

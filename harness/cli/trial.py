@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
+from ..user_paths import user_path
 from .shared import Commands, add_suite_option, reports_folder
 
 if TYPE_CHECKING:
@@ -54,8 +55,8 @@ def prepare(options: argparse.Namespace, *, echo: bool) -> "tuple[Store, Trials]
 
     if "--update-baseline" in options.pytest_options:
         raise InputError(f"`{options.command}` only compares; update the baseline with `run`")
-    store = Store((options.environments or default_folder()).expanduser().resolve())
-    folder = (options.report_dir or reports_folder(options) / options.command).expanduser()
+    store = Store(user_path(options.environments or default_folder()).resolve())
+    folder = user_path(options.report_dir or reports_folder(options) / options.command)
     suite = [f"--suite={options.suite}"] * bool(options.suite)
     return store, Trials([*suite, *options.pytest_options], folder, echo)
 

@@ -4,7 +4,6 @@ import json
 import signal
 import threading
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import pytest
@@ -14,6 +13,7 @@ from ..errors import InputError, OutOfRoom
 from ..resources.devices import within_memory
 from ..resources.files import check_name
 from ..suite import Suite
+from ..user_paths import user_path
 from ..verdicts.baseline import Baseline
 from ..versions import check_versions
 from . import hookspecs
@@ -60,14 +60,17 @@ class _Briefing:
 
 
 def _start(config: pytest.Config) -> None:
-    for word in (config.rootpath, *config.invocation_params.args):  # each may go into the record
+    for word in (
+        str(config.rootpath),
+        *config.invocation_params.args,
+    ):  # each may go into the record
         check_name(word)
     register = config.pluginmanager.register
     briefing = getattr(config, "workerinput", {}).get("claimsuite")
     suite = Suite.load(config.rootpath, config.hook.pytest_claim_inputs())
     supplied: dict[str, Any] = {}
     if config.option.inputs is not None:
-        path = Path(config.option.inputs).expanduser()
+        path = user_path(config.option.inputs)
         supplied = json.loads(briefing["inputs"]) if briefing else read_toml(path)
         suite = suite.with_supplied(supplied, path)
     if not briefing:

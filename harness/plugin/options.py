@@ -11,6 +11,7 @@ import pytest
 from .. import INSTALLED, SUITE_ROOT
 from ..errors import InputError
 from ..resources.sources import Sources, add_options
+from ..user_paths import user_path
 from ..verdicts.baseline import Baseline
 from ..verdicts.outcome import Policy
 from .commands import Commands
@@ -56,7 +57,7 @@ class Settings:
     def parse(cls, config: pytest.Config, sources: Sources) -> Self:
         option, root = config.option, config.rootpath
         own = root / "expected" / "baseline.json"
-        baseline = own if option.baseline is None else Path(option.baseline).expanduser().absolute()
+        baseline = own if option.baseline is None else user_path(option.baseline).absolute()
         return cls(
             sources=sources,
             policy=Policy(
@@ -66,9 +67,7 @@ class Settings:
                 accepting=option.update_baseline,
             ),
             commands=Commands(option, tuple(config.args), tuple(shlex.split(option.started_as))),
-            report_dir=Path(option.report_dir or root / "reports" / "latest")
-            .expanduser()
-            .resolve(),
+            report_dir=user_path(option.report_dir or root / "reports" / "latest").resolve(),
             baseline=baseline,
             pinned=baseline.resolve() == own.resolve(),
             packaged=INSTALLED and root.resolve() == SUITE_ROOT,

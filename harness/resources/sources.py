@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from ..errors import InputError
+from ..user_paths import user_path
 from .corpus_sources import FolderCorpus
 from .devices import Device
 from .files import check_name
@@ -142,6 +143,6 @@ def _data_set(name: str, revision: str | None) -> HubRepo:
 
 
 def _path(value: str) -> Path:
-    path = Path(value).expanduser().resolve()
+    path = user_path(value).resolve()
     check_name(path)
     return path

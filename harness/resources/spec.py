@@ -7,6 +7,7 @@ from typing import Literal, Self
 from pydantic import StrictBool, ValidationInfo, model_validator
 
 from ..datafiles import Number, Table, Text
+from ..user_paths import user_path
 from .weights import HubModel, Repo, checked_folder
 
 CORPUS, SAE = "corpus", "sae"
@@ -44,7 +45,7 @@ class ModelEntry(Table):
     @model_validator(mode="after")
     def _find_folder(self, info: ValidationInfo) -> Self:
         root = (info.context or {}).get("root", Path())
-        folder, hub_id = root / Path(self.repo).expanduser(), _HUB_ID.fullmatch(self.repo)
+        folder, hub_id = root / user_path(self.repo), _HUB_ID.fullmatch(self.repo)
         if self.repo and folder.is_dir():
             if self.revision:
                 raise ValueError(f"{self.repo} is a folder, so it can't have a revision")

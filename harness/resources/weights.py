@@ -9,6 +9,7 @@ from typing import Annotated
 from pydantic import Field
 
 from ..errors import InputError
+from ..user_paths import user_path
 from .files import check_name, sha256
 from .hub import HubRepo, Resolver, Snapshot
 from .model_files import (
@@ -98,7 +99,7 @@ def hub_id(source: str) -> tuple[str, str | None] | None:
 def parse_source(source: str) -> Path | HubModel:
     """A folder, or [OWNER/]NAME[@REVISION]."""
     check_name(source)
-    path = Path(source).expanduser()
+    path = user_path(source)
     if path.is_dir():
         return checked_folder(path.resolve())
     if found := hub_id(source):

@@ -11,6 +11,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from ..errors import InputError
+from ..user_paths import user_path
 
 URL = re.compile(r"[a-z][a-z0-9+]*://")
 Releases = Callable[[str], list[Version]]
@@ -70,7 +71,7 @@ def _source(text: str) -> str | None:
     """None for a name. As for pip, a folder needs a slash or a dot in front to differ from one."""
     if URL.match(text):
         return text
-    path = Path(text).expanduser()
+    path = user_path(text)
     if text.endswith((".whl", ".tar.gz")) and path.is_file():
         return str(path.resolve())
     try:
