@@ -6,6 +6,7 @@ reports/history/, so a stopped table can be taken up again. Delete that folder t
 
 import argparse
 import json
+import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,6 +68,7 @@ ROWS = [
     Row("transformer-lens==2.18.0"),
     Row("transformer-lens==2.9.1 transformers==4.42.4", force=True),
     Row("transformer-lens==2.1.0 transformers==4.41.2", force=True),
+    Row("transformer-lens==4.5.0 sae-lens==6.54.12", force=True, claims=False),
     Row("sae-lens==6.51.8", claims=False),
     Row("transformer-lens==2.18.0 sae-lens==6.39.0", claims=False),
     Row("transformer-lens==2.18.0 sae-lens==6.20.1", force=True, claims=False),
@@ -124,6 +126,11 @@ def sae_cell(found: dict[str, list[Stage]], own: dict[str, list[Stage]]) -> str:
     return "; ".join(faults) or "Hold"
 
 
+def _brief(cell: str) -> str:
+    """Without the exception and the remedy, which the row's own file has."""
+    return re.split(r" \(\w+Error|: pip install", cell)[0]
+
+
 def versions(packages: Packages) -> dict[str, str]:
     return {title: packages[name].version for name, title in LIBRARIES.items()}
 
@@ -172,6 +179,7 @@ def main() -> None:
     history = History(Path("reports/history").resolve(), Store(options.environments.resolve()))
     rows = [versions(own_packages()) | {"Claims": "The baseline", "Generated SAEs": "The baseline"}]
     rows += [history.row(row) for row in ROWS if options.only in row.pins]
+    rows = [{title: _brief(cell) for title, cell in row.items()} for row in rows]
     print(tabulate(rows, headers="keys", tablefmt="github", disable_numparse=True))
 
 

@@ -43,7 +43,10 @@ def tokenizer_stage(tokenizer: Any) -> Stage:
     rules = json.loads(tokenizer.backend_tokenizer.to_str())
     model = rules["model"]
     vocabulary = model.pop("vocab")
-    parts["merges"] = _digest(model.pop("merges", vocabulary))  # a unigram model has scores instead
+    merges = model.pop("merges", vocabulary)  # a unigram model has scores instead
+    if model["type"] == "BPE":  # older releases of tokenizers write each pair as one text
+        merges = [pair.split(" ") if isinstance(pair, str) else pair for pair in merges]
+    parts["merges"] = _digest(merges)
     parts["added tokens"] = _digest(sorted(token["content"] for token in rules["added_tokens"]))
     steps = {name: rules[name] for name in ("normalizer", "pre_tokenizer", "decoder")}
     switched_on = {
