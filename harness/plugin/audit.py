@@ -28,7 +28,7 @@ def audit(suite: Suite, claim: Expectation, result: ClaimResult, rerun: Rerun) -
         for name in figure.rests_on
         if name in guesses and name not in read
     ]
-    for name in filter(read.__contains__, guesses):
+    for name in (n for n in guesses if n in read and n not in claim.table.measured_on):
         changed = [
             _figures(claim, rerun(inputs, Conventions())) for inputs in _changes(suite, name)
         ]

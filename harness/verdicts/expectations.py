@@ -41,6 +41,8 @@ class Paper(Table):
 
 
 class ClaimTable(Table):
+    """The figures move with the inputs that they are `measured_on`, but those excuse nothing."""
+
     section: Text = ""
     finding: Text
     key: Annotated[tuple[Text, ...], AfterValidator(distinct)] = ()
@@ -49,6 +51,7 @@ class ClaimTable(Table):
     superseded: Text | None = None
     note: Text | None = None
     rests_on: tuple[Text, ...] = ()
+    measured_on: tuple[Text, ...] = ()
     figures: dict[str, AnyFigure] = Field(default_factory=dict)
 
     def inputs_of(self, figure: str) -> tuple[str, ...]:
@@ -75,7 +78,7 @@ class Expectation:
     @property
     def rests_on(self) -> list[str]:
         names = (name for figure in self.table.figures for name in self.table.inputs_of(figure))
-        return list(dict.fromkeys(names))
+        return list(dict.fromkeys([*names, *self.table.measured_on]))
 
     @cached_property
     def figures(self) -> dict[str, ExpectedFigure]:
@@ -84,7 +87,8 @@ class Expectation:
     def _figure(self, name: str) -> ExpectedFigure:
         figure, rests_on = self.table.figures[name], self.table.inputs_of(name)
         guesses = [one for one in rests_on if self.inputs[one].source == "assumed"]
-        supplied = [one for one in rests_on if self.inputs[one].supplied]
+        moves_with = dict.fromkeys([*rests_on, *self.table.measured_on])
+        supplied = [one for one in moves_with if self.inputs[one].supplied]
         return ExpectedFigure(
             **dict(figure.target),
             name=name,
@@ -198,12 +202,15 @@ def _check_references(claim: Expectation) -> None:
         return InputError(f"{claim.path}: {claim.slug}.{key}: {problem}")
 
     table = claim.table
-    figures = {f"figures.{name}.": figure for name, figure in table.figures.items()}
-    for key, owner in {"": table, **figures}.items():
-        for name in owner.rests_on or ():
+    named = {f"figures.{name}.rests_on": own.rests_on for name, own in table.figures.items()}
+    named |= {"rests_on": table.rests_on, "measured_on": table.measured_on}
+    for key, names in named.items():
+        for name in names or ():
             if name not in claim.inputs:
                 hint = did_you_mean(name, claim.inputs)
-                raise refuse(f"{key}rests_on", f'fixtures/ has no input "{name}"{hint}')
+                raise refuse(key, f'fixtures/ has no input "{name}"{hint}')
+            if key == "measured_on" and claim.inputs[name].readings:
+                raise refuse(key, f"{name} has readings, which could excuse; put it in rests_on")
     for name in table.key:
         if name not in table.figures:
             raise refuse("key", f'there is no figure "{name}"{did_you_mean(name, table.figures)}')

@@ -1,0 +1,77 @@
+"""Section 4: whether the circuit is faithful, complete and minimal."""
+
+import pandas as pd
+import pytest
+from methods import knockouts
+from methods.knockouts import column
+
+import claimsuite as cs
+
+pytestmark = pytest.mark.xdist_group("circuit")
+
+
+@pytest.fixture
+def method(inputs):
+    return inputs.circuit, inputs.knockout
+
+
+@pytest.fixture
+def reduced(gpt2, scanned, method, inputs):
+    """The circuit without each set of heads that a claim here asks about, in one scan."""
+    removed = inputs.minimality_sets.removed
+    sets = [*removed.values(), *((*others, head) for head, others in removed.items())]
+    sets += inputs.greedy_sets.sets
+    return gpt2.run("reduced circuits", knockouts.from_the_circuit, scanned, *method, tuple(sets))
+
+
+@pytest.mark.claim("ioi.circuit.faithfulness")
+def test_faithfulness(claim, gpt2, task, method, whole_model):
+    alone = gpt2.run("the circuit alone", knockouts.circuit_alone, task, *method).margin
+    kept = cs.Ratio(alone, whole_model.margin)
+    claim.check(keeps_most=kept, kept=kept, gap=cs.Mean(whole_model.margin - alone))
+
+
+@pytest.mark.claim("ioi.circuit.naive")
+def test_naive(claim, gpt2, task, method, whole_model, inputs):
+    heads = inputs.naive_circuit.heads
+    alone = gpt2.run("the naive circuit", knockouts.circuit_alone, task, *method, heads).margin
+    gap = whole_model.margin - alone
+    claim.check(keeps_most=cs.Ratio(alone, whole_model.margin))
+    claim.check(gap=cs.Mean(gap if gap.mean() > 0 else -gap))
+
+
+@pytest.mark.claim("ioi.circuit.incomplete")
+def test_incomplete(claim, gpt2, scanned, method, reduced, whole_model, inputs):
+    sets = inputs.greedy_sets.sets
+    model = gpt2.run("reduced models", knockouts.from_the_model, scanned, *method, sets)
+    gaps = model - reduced[model.columns]
+    gap = gaps[gaps.mean().abs().idxmax()]
+    gap = gap if gap.mean() > 0 else -gap
+    claim.check(large=cs.Ratio(gap, whole_model.margin[: len(gap)]), largest=cs.Mean(gap))
+
+
+@pytest.mark.claim("ioi.circuit.minimality")
+def test_minimality(claim, reduced, whole_model, inputs):
+    whole, scores = whole_model.margin[: len(reduced)], {}
+    for head, others in inputs.minimality_sets.removed.items():
+        change = reduced[column(others)] - reduced[column((*others, head))]
+        scores[head] = cs.Ratio(change if change.mean() > 0 else -change, whole)
+    claim.check(weakest_head=min(scores.values(), key=float))
+    rows = {head: {"score": own.value, "error": own.error} for head, own in scores.items()}
+    claim.show("Each head", pd.DataFrame.from_dict(rows, orient="index"))
+    points = [cs.Point(x=h, y=own.value, low=own.low, high=own.high) for h, own in scores.items()]
+    claim.plot("Each head", points, x="head", y="share of the logit difference", kind="dots")
+
+
+@pytest.mark.claim("ioi.circuit.each-class-matters")
+def test_each_class_matters(claim, reduced, inputs):
+    for name in ("s-inhibition", "induction", "duplicate-token", "previous-token", "negative"):
+        left, figure = reduced[column(inputs.circuit.heads(name))], name.replace("-", "_")
+        claim.check(**{f"{figure}_change": cs.Mean(left - reduced[column(())])})
+        claim.check(**{f"without_{figure}": cs.Mean(left)})
+
+
+@pytest.mark.claim("ioi.circuit.first-mlp")
+def test_first_mlp(claim, gpt2, scanned, inputs):
+    found = gpt2.run("without the first MLP", knockouts.first_mlp, scanned, inputs.knockout)
+    claim.check(margin=cs.Mean(found.mlp0))

@@ -1,0 +1,105 @@
+"""Section 3 and its appendices: what the heads of each class attend to, and what they write."""
+
+import numpy as np
+import pytest
+from methods import heads, knockouts
+
+import claimsuite as cs
+
+
+def to(found, mention):
+    """For each prompt, the heads' mean attention to one mention."""
+    return found.filter(like=f" to {mention}").mean(axis=1)
+
+
+@pytest.fixture
+def movers(inputs):
+    return inputs.circuit.heads("name-movers")
+
+
+@pytest.fixture
+def movers_attention(gpt2, scanned, movers):
+    return gpt2.run("name movers' attention", heads.attention, scanned, movers)
+
+
+@pytest.fixture
+def on_repeats(gpt2, inputs):
+    drawn, seed = inputs.random_tokens, inputs.sample.seed
+    return gpt2.run("repeated random tokens", heads.on_repeated_tokens, drawn, seed)
+
+
+@pytest.mark.xdist_group("name movers")
+@pytest.mark.claim("ioi.heads.name-mover-attention")
+def test_name_mover_attention(claim, movers_attention):
+    io, subject = to(movers_attention, "IO"), to(movers_attention, "S1") + to(movers_attention, "S2")
+    claim.check(io_over_s=cs.Mean(io - subject), to_io=cs.Mean(io))
+
+
+@pytest.mark.xdist_group("name movers")
+@pytest.mark.claim("ioi.heads.attention-predicts-output")
+def test_attention_predicts_output(claim, gpt2, scanned, movers, movers_attention):
+    written = gpt2.run("name movers' output", heads.output, scanned, movers)
+    correlations = []
+    for head in movers:
+        io, s1, s2 = (movers_attention[f"{head} to {key}"] for key in heads.MENTIONS)
+        output = [*written[f"{head} for IO"], *written[f"{head} for S"]]
+        correlations.append(np.corrcoef([*io, *(s1 + s2)], output)[0, 1])
+    claim.check(rises_with_attention=min(correlations), lowest_correlation=min(correlations))
+
+
+@pytest.mark.claim("ioi.heads.copy-score")
+def test_copy_score(claim, gpt2, scanned, scanned_deep, movers):
+    hits = gpt2.run("copying", heads.copying, scanned, movers, False)
+    average = gpt2.run("copying by all heads", heads.average_copying, scanned_deep, False)
+    claim.check(name_movers=cs.Mean(hits[list(movers)].mean(axis=1), groups=hits.name))
+    for head in movers:  # a hit depends on little but the name, so each name is a group
+        claim.check(**{f"head_{head.replace('.', '_')}": cs.Share(hits[head], groups=hits.name)})
+    claim.check(average_head=cs.Mean(average.share))
+
+
+@pytest.mark.claim("ioi.heads.negative-copy-score")
+def test_negative_copy_score(claim, gpt2, scanned, scanned_deep, inputs):
+    negative = inputs.circuit.heads("negative")
+    hits = gpt2.run("negative copying", heads.copying, scanned, negative, True)
+    average = gpt2.run("negative copying by all heads", heads.average_copying, scanned_deep, True)
+    both = cs.Share(hits[list(negative)].stack(), groups=hits.name.repeat(len(negative)))
+    claim.check(mostly=both, negative_heads=both, average_head=cs.Mean(average.share))
+
+
+@pytest.mark.claim("ioi.heads.s-inhibition-attention")
+def test_s_inhibition_attention(claim, gpt2, scanned, inputs):
+    inhibitors = inputs.circuit.heads("s-inhibition")
+    found = gpt2.run("S-inhibition heads' attention", heads.attention, scanned, inhibitors)
+    others = to(found, "IO") + to(found, "S1")
+    claim.check(s2_over_other_names=cs.Mean(to(found, "S2") - others))
+    claim.check(to_s2=cs.Mean(to(found, "S2")))
+    claim.show("By head", found.filter(like="S2").agg(["mean", "sem"]).T)
+
+
+@pytest.mark.claim("ioi.heads.position-signal")
+def test_position_signal(claim, gpt2, scanned, inputs):
+    found = gpt2.run("other signals", knockouts.other_signals, scanned, inputs.circuit)
+    claim.check(position_over_token=cs.Mean(found.kept_inverted - found.moved_original))
+    claim.check(**{name: cs.Mean(margins) for name, margins in found.items()})
+
+
+@pytest.mark.xdist_group("random tokens")
+@pytest.mark.claim("ioi.heads.previous-token-score")
+def test_previous_token_score(claim, on_repeats):
+    claim.check(top_two=list(on_repeats.previous.nlargest(2).index))
+
+
+@pytest.mark.xdist_group("random tokens")
+@pytest.mark.claim("ioi.heads.induction-score")
+def test_induction_score(claim, on_repeats, inputs):
+    top = on_repeats.induction.nlargest(5)
+    claim.check(in_top_five=set(top.index) & set(inputs.circuit.heads("induction")))
+    claim.show("The top five", top.to_frame())
+
+
+@pytest.mark.xdist_group("random tokens")
+@pytest.mark.claim("ioi.heads.duplicate-token-score")
+def test_duplicate_token_score(claim, on_repeats, inputs):
+    top = on_repeats.duplicate.nlargest(3)
+    claim.check(in_top_three=set(top.index) & set(inputs.circuit.heads("duplicate-token")))
+    claim.show("The top three", top.to_frame())
