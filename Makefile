@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: verify test lint report try
+.PHONY: verify test quick lint audit report try
 
 # The main job. More options go in ARGS, as in: make verify ARGS="--heavy"
 verify: $(INSTALLED)
@@ -10,6 +10,14 @@ verify: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest tests/ -n auto $(ARGS)
+
+# For everyday work: the tests that need no real model and no other environment.
+quick: $(INSTALLED)
+	$(BIN)/pytest tests/ -n auto -m quick $(ARGS)
+
+# Changes each guessed input in turn, and fails if a `rests_on` in expected/ is wrong.
+audit: $(INSTALLED)
+	$(BIN)/pytest claims/ -n auto --audit-inputs --report-dir=reports/audit $(ARGS)
 
 # The suite on the newest allowed releases, or ARGS="--with NAME==VERSION", against the pinned ones.
 try: $(INSTALLED)
@@ -20,10 +28,12 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# Takes no options: the committed report comes from a full run on the usual weights.
+# Takes no options: the committed reports come from full runs on the usual weights.
 report: $(INSTALLED)
-	PYTEST_ADDOPTS= $(BIN)/pytest claims/ -n auto --robustness
+	PYTEST_ADDOPTS= $(BIN)/pytest claims/ -n auto --robustness --heavy --no-require-all
 	cp reports/latest/report.md reports/VERIFICATION.md
+	PYTEST_ADDOPTS= $(BIN)/claimsuite run --suite examples/ioi --robustness
+	cp examples/ioi/reports/latest/report.md examples/ioi/reports/VERIFICATION.md
 
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or later: make PYTHON=python3.11")'
