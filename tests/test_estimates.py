@@ -128,3 +128,8 @@ def test_sampling_error_never_excuses_drift():
 def test_false_alarms_are_rare_and_real_gaps_are_caught(case):
     rates = miss_rates(*CASES[case], trials=500)
     assert (rates[0], rates[6] > 0.7) == (0, True)
+
+
+def test_groups_that_all_agree_count_once_each():
+    grouped = Share([True] * 600, groups=[*range(60)] * 10)
+    assert (grouped.error, grouped.low) == (Share([True] * 60).error, Share([True] * 60).low)

@@ -219,3 +219,12 @@ def test_the_audit_finds_a_guess_that_is_not_listed_and_one_that_is_not_read(toy
             "rests_on is right in t.topic.pads": "x lists guess, which its test never reads",
         },
     )
+
+
+def test_a_table_keeps_an_index_of_names_and_drops_one_of_row_numbers():
+    import pandas as pd
+
+    from harness.verdicts.evidence import rows_of
+
+    assert rows_of(pd.DataFrame({"x": {"9.9": 1}})) == [{"index": "9.9", "x": 1}]
+    assert rows_of(pd.DataFrame({"x": [0, 1]})[1:]) == [{"x": 1}]

@@ -59,12 +59,15 @@ class Share(Estimate):
         if not np.isin(sample, (0, 1)).all():
             raise ValueError("a Share takes true and false values; for other numbers use a Mean")
         found = _around(float(sample.mean()), sample - sample.mean(), groups)
+        # If all agree, nothing shows that a group's items are independent, so each counts once.
+        count = (found["groups"] if sample.std() == 0 else None) or len(sample)
+        successes = round(sample.mean() * count)
         # Two more hits and misses (Agresti and Coull), or 100 hits of 100 would have no error.
-        cautious = (sample.sum() + 2) / (len(sample) + 4)
+        cautious = (successes + 2) / (count + 4)
         spread = math.sqrt(cautious * (1 - cautious))
-        error = spread / math.sqrt(len(sample))
+        error = spread / math.sqrt(count)
         if found["error"] <= error or groups is None:
-            interval = binomtest(int(sample.sum()), len(sample)).proportion_ci(CONFIDENCE, "wilson")
+            interval = binomtest(successes, count).proportion_ci(CONFIDENCE, "wilson")
             found |= {"error": error, "low": float(interval.low), "high": float(interval.high)}
         found |= {"low": max(found["low"], 0.0), "high": min(found["high"], 1.0), "spread": spread}
         super().__init__(**found)

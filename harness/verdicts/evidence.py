@@ -63,6 +63,8 @@ def tables_of(name: str, result: object) -> dict[str, list[dict[str, Any]]]:
 
 
 def rows_of(table: pd.DataFrame) -> list[dict[str, Any]]:
-    flat = table.reset_index(drop=table.index.names == [None])
+    """An index is kept, unless it is nothing but unnamed row numbers."""
+    numbered = table.index.names == [None] and table.index.dtype.kind in "iu"
+    flat = table.reset_index(drop=numbered)
     rows: list[dict[str, Any]] = json.loads(flat.to_json(orient="records", double_precision=15))
     return rows
