@@ -31,7 +31,10 @@ def on_repeats(gpt2, inputs):
 @pytest.mark.xdist_group("name movers")
 @pytest.mark.claim("ioi.heads.name-mover-attention")
 def test_name_mover_attention(claim, movers_attention):
-    io, subject = to(movers_attention, "IO"), to(movers_attention, "S1") + to(movers_attention, "S2")
+    io, subject = (
+        to(movers_attention, "IO"),
+        to(movers_attention, "S1") + to(movers_attention, "S2"),
+    )
     claim.check(io_over_s=cs.Mean(io - subject), to_io=cs.Mean(io))
 
 
@@ -72,8 +75,11 @@ def test_s_inhibition_attention(claim, gpt2, scanned, inputs):
     found = gpt2.run("S-inhibition heads' attention", heads.attention, scanned, inhibitors)
     others = to(found, "IO") + to(found, "S1")
     claim.check(s2_over_other_names=cs.Mean(to(found, "S2") - others))
-    claim.check(to_s2=cs.Mean(to(found, "S2")))
-    claim.show("By head", found.filter(like="S2").agg(["mean", "sem"]).T)
+    each = found.filter(like="S2")
+    ways = {"all four heads": each, "without the weakest": each.drop(columns=each.mean().idxmin())}
+    for check, chosen in claim.explanations(ways):
+        check(to_s2=cs.Mean(chosen.mean(axis=1)))
+    claim.show("By head", each.agg(["mean", "sem"]).T.rename_axis("attention"))
 
 
 @pytest.mark.claim("ioi.heads.position-signal")

@@ -67,7 +67,7 @@ def on_repeated_tokens(runner: cs.Runner, drawn: RandomTokens, seed: int) -> pd.
         pattern = cache[f"blocks.{layer}.attn.hook_pattern"].cpu().numpy()
         for head in range(runner.model.n_heads):
             rows[f"{layer}.{head}"] = {
-                kind: float(pattern[:, head].diagonal(-steps, 1, 2)[:, -drawn.length :].mean())
+                kind: float(pattern[:, head].diagonal(-steps, 1, 2).mean())
                 for kind, steps in back.items()
             }
-    return pd.DataFrame.from_dict(rows, orient="index")
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("head")

@@ -66,4 +66,6 @@ def other_signals(runner: cs.Runner, task: Task, circuit: Circuit) -> pd.DataFra
         name: circuits.ablated(runner, task.prompts, heads, circuits.ResampleAblation(own))
         for name, own in sources.items()
     }
-    return pd.DataFrame({name: circuits.score(runner, own, MARGIN) for name, own in patched.items()})
+    return pd.DataFrame(
+        {name: circuits.score(runner, own, MARGIN) for name, own in patched.items()}
+    )

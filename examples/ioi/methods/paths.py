@@ -38,4 +38,5 @@ def _effects(
     usual = circuits.score(runner, prompts, MARGIN)
     change = patched.sub(usual, axis=0) / usual.mean()
     found = pd.DataFrame({"effect": change.mean(), "error": change.sem()})
-    return found.set_axis([f"{part.site.layer}.{part.head}" for part in senders])
+    names = [f"{part.site.layer}.{part.head}" for part in senders]
+    return found.set_axis(names).rename_axis("head")
