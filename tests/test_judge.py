@@ -83,7 +83,7 @@ def test_the_toml_that_is_offered_for_new_figures_holds_them():
     new |= {"f": [3.0, 2.0], "g h": 3.6e-5, "i": 1234.5, "j": 120.0}
     known = 'figures.x = { published = "1" }\n'
     lines = judged(known, {"x": 1, **new}).reason.splitlines()
-    assert lines[2] == 'figures.a = { published = "-0.447" }'
+    assert lines[3] == 'figures.a = { published = "-0.447" }'
     assert judged(known + "\n".join(lines[2:]), {"x": 1, **new}).verdict == "reproduced"
 
 
