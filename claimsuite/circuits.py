@@ -1,7 +1,7 @@
 """Finding and testing circuits of heads and MLPs. docs/interventions.md shows each name at work."""
 
 from harness.analysis.patching import EMBEDDING, Component, components, heads, mlps, patched_runs
-from harness.circuits.ablations import MeanAblation, ResampleAblation, ZeroAblation
+from harness.circuits.ablations import Ablation, MeanAblation, ResampleAblation, ZeroAblation
 from harness.circuits.editing import ablated, ablation_scan, only_circuit, path_patched, path_scan
 from harness.circuits.metrics import LogitDifference, Probability, score
 from harness.circuits.prompts import Prompt, Prompts, sample_prompts
@@ -24,6 +24,7 @@ __all__ = [
     "Component",
     "EMBEDDING",
     # Ablation and patching
+    "Ablation",
     "ZeroAblation",
     "MeanAblation",
     "ResampleAblation",

@@ -77,6 +77,7 @@ class Table(BaseModel):
 
 
 def reject_repeats(values: Iterable[Hashable]) -> None:
+    """Raises a ValueError if a value is listed twice. It is for a validator to call."""
     for value, times in Counter(values).items():
         if times > 1:
             raise ValueError(f"{value!r} is listed {times} times")

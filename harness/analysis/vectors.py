@@ -40,6 +40,7 @@ class Contrast:
 
 
 def cosine(one: Float[np.ndarray, " d_model"], other: Float[np.ndarray, " d_model"]) -> float:
+    """The cosine of the angle between two vectors."""
     return float(one @ other / (np.linalg.norm(one) * np.linalg.norm(other)))
 
 

@@ -39,6 +39,8 @@ class Source:
 
 
 class Ablation(Protocol):
+    """Any of `MeanAblation`, `ResampleAblation` and `ZeroAblation`, for type annotations."""
+
     def sources(
         self, runner: Runner, prompts: Prompts, chosen: Sequence[int], sites: Collection[Site]
     ) -> list[Source]:

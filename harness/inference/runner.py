@@ -311,6 +311,7 @@ class Runner:
                 raise
             fault = first_line(error)
         reference = Reference(self.model)
+        self._label += " (slowly, as the batched engine failed)"
         results = self._collect(reference, runs, reading, read)  # a fault of both is raised here
         self.engine, self._engine, self.fault = "reference", reference, fault
         return results

@@ -79,6 +79,8 @@ def _start(config: pytest.Config) -> None:
     register(resource_fixtures(suite.resources), "claimsuite-resources")
     if only_lists(config):
         return
+    if config.getoption("setuponly", False) or config.getoption("setupplan", False):
+        raise InputError("--setup-only and --setup-plan run no claim; use --collect-only")
 
     check_versions()
     provisioning = Provisioning(config, suite)

@@ -20,7 +20,7 @@ CENTRED_WITHIN, CENTRED_POSITIONS = 1e-4, 4
 
 
 class Sae:
-    """It is given the stream that it was trained on.
+    """One sparse autoencoder, from `sae.at(layer)`. It gets the stream that it was trained on.
 
     If that stream was centred, each position's mean is taken out first. A mean that the model has
     already dropped can't be put back, so an SAE that needs it refuses a centred stream.

@@ -1,4 +1,4 @@
-"""Section 4.4: the circuit finds the repeated name, so repeating the other one should mislead it."""
+"""Section 4.4: the circuit finds the repeated name, so repeating the other should mislead it."""
 
 import pytest
 from methods.task import with_an_aside

@@ -1,5 +1,7 @@
 """Path patching from every head, which is how the paper finds each class."""
 
+from typing import Literal
+
 import pandas as pd
 
 import claimsuite as cs
@@ -11,7 +13,11 @@ from .task import MARGIN, Task
 
 
 def scan(
-    runner: cs.Runner, task: Task, at: str, receivers: Heads = (), point: str = "q"
+    runner: cs.Runner,
+    task: Task,
+    at: str,
+    receivers: Heads = (),
+    point: Literal["q", "k", "v"] = "q",
 ) -> pd.DataFrame:
     """Each head's effect through the receivers, or on the logits, as a share of the margin."""
     ends = circuits.components(receivers, at=at, point=point)
