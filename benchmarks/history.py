@@ -71,7 +71,7 @@ ROWS = [
     Row("transformer-lens==4.5.0 sae-lens==6.54.12", force=True, claims=False),
     Row("sae-lens==6.51.8", claims=False),
     Row("transformer-lens==2.18.0 sae-lens==6.39.0", claims=False),
-    Row("transformer-lens==2.18.0 sae-lens==6.20.1", force=True, claims=False),
+    Row("transformer-lens==2.18.0 sae-lens==6.20.1", claims=False),
     Row("transformer-lens==2.18.0 sae-lens==6.0.0", force=True, claims=False),
     Row("transformer-lens==2.18.0 sae-lens==5.11.0", force=True, claims=False),
     Row("torch==2.6.0"),
