@@ -40,7 +40,7 @@ def test_pasted_text_and_numbers_change_nothing(copy, suite):
         (GRID, '"-1.296"', "−1.296", "figures.Czechia = "),
         (GRID, "figures.Sweden", "figures.Denmark", "figures.Denmark = "),
         (GRID, "finding = ", "# ", "demonym-arm.finding: missing"),
-        (GRID, "headline = true", 'headline = "no"', "demonym-arm.headline: "),
+        (GRID, "headline = true", 'headline = "no"', "denmark-sign-flip.headline: "),
         (
             GRID,
             '["demonym-items"',
