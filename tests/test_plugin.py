@@ -131,7 +131,7 @@ def test_two_tests_of_one_claim_are_refused(toy):
         ("--model=smal=toy/small", "NAME is one of small, big, bigger"),
         ("--model=toy/small", "write NAME=SOURCE"),
         ("--corpus=nowhere", "not a folder with text files"),
-        ("--sae-dir=claims", "not a folder with a LAYER/cfg.json"),
+        ("--sae-dir=claims", "it holds no sae_weights.safetensors"),
         ("--sae-release=no-such-release", "SAELens has no release no-such-release"),
         ("--device=gpu", "choose auto, cpu, cuda or cuda:N"),
         ("--device=cuda:99", "can't use it"),
