@@ -1,7 +1,7 @@
 """The scans that benchmarks/speed.py times: each as researchers write it, and on the runner."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,6 +12,7 @@ import torch
 from safetensors.torch import save_file
 from torch import Tensor
 
+from claimsuite.circuits import LogitDifference, Prompts, path_scan, sample_prompts
 from harness.analysis import patching
 from harness.inference.engines import Run
 from harness.inference.interventions import ScaleFeatures
@@ -25,31 +26,52 @@ PROMPT = "The capital of France is Paris. The capital of India is"
 OTHER = "The capital of France is Paris. The capital of Japan is"
 WORDS = ("New", "Mumbai")
 SAE_WIDTH = 24_576
+STRIDE = 16
+NAMES = ("Mary", "John", "Anna", "Tom", "Kate", "Paul", "Lisa", "Mark", "Sarah", "David", "Emma")
+TEMPLATES = (
+    "When {IO} and {S} got back from the park, {S} made some tea for",
+    "When {S} and {IO} got back from the park, {S} made some tea for",
+    "While {IO} and {S} waited for the bus, {S} passed the map to",
+    "While {S} and {IO} waited for the bus, {S} passed the map to",
+)
+SHORT_TEMPLATES = ("{IO} met {S}, so {S} told",)
 
 
 @dataclass(frozen=True)
 class Scan:
-    """Either way gives the logits of `WORDS`, a row for each edit."""
+    """Either way gives the logits of `WORDS`, a row for each edit.
+
+    Every edit costs the loop one whole pass, so it makes only each `STRIDE`th.
+    """
 
     loop: Callable[[], np.ndarray]
     batched: Callable[[], np.ndarray]
 
 
 def head_scan(model: Model) -> Scan:
-    def loop() -> np.ndarray:
-        _, cache = model._bridge.run_with_cache(OTHER, names_filter=lambda n: n.endswith("hook_z"))
+    _, cache = model._bridge.run_with_cache(OTHER, names_filter=lambda n: n.endswith("hook_z"))
 
-        def patch(z: Tensor, hook: Any, part: patching.Component) -> Tensor:
-            z[:, :, part.head] = cache[str(part.site)][:, :, part.head]
-            return z
-
-        return _loop(model, [(p.site, partial(patch, part=p)) for p in patching.heads(model)])
+    def patch(z: Tensor, hook: Any, part: patching.Component) -> Tensor:
+        z[:, :, part.head] = cache[str(part.site)][:, :, part.head]
+        return z
 
     def batched() -> np.ndarray:
         runner = Runner(model, sampled=False)
         return _ask(runner, patching.patched_runs(runner, OTHER, PROMPT, patching.heads(model)))
 
-    return Scan(loop, batched)
+    hooks = [(part.site, partial(patch, part=part)) for part in patching.heads(model)]
+    return Scan(partial(_loop, model, hooks), batched)
+
+
+def name_pairs(templates: Sequence[str], count: int) -> tuple[Prompts, Prompts]:
+    prompts = sample_prompts(templates, {"IO": NAMES, "S": NAMES}, count, seed=0)
+    return prompts, prompts.redrawn("IO", "S1", "S2", seed=1)
+
+
+def paths_to_logits(model: Model, pairs: tuple[Prompts, Prompts], first: int = 0) -> np.ndarray:
+    """From each head, starting with the one numbered `first`."""
+    senders, metric = patching.heads(model, at="END")[first:], LogitDifference("{IO}", "{S}")
+    return path_scan(Runner(model, sampled=False), *pairs, senders, metric).to_numpy()
 
 
 def feature_scan(model: Model, dictionary: Sae, edits: int) -> Scan:
@@ -87,7 +109,7 @@ def _loop(model: Model, hooks: list[tuple[Site, Any]]) -> np.ndarray:
     with torch.no_grad():
         rows = [
             model._bridge.run_with_hooks(prompt, fwd_hooks=[(str(site), hook)])[0, -1, tokens]
-            for site, hook in hooks
+            for site, hook in hooks[::STRIDE]
         ]
     return torch.stack(rows).cpu().numpy()
 

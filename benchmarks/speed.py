@@ -1,13 +1,14 @@
-"""Times the runner against the loop that researchers write: `python -m benchmarks.speed`.
+"""Times the runner against what researchers write by hand: `python -m benchmarks.speed`.
 
 It exits with 1 if their numbers disagree. A missed target is only shown, as timings vary.
 """
 
 import argparse
-import statistics
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +22,15 @@ from harness.inference.model import Model
 from harness.resources.devices import choose_device, usable_cores
 from harness.suite import Suite
 
-from . import scans
+from . import rivals, scans
 from .timing import Timing, time_call, time_command
 
 AGREEMENT = 1e-4
 REPEATS = 5
 EDITS = 320
+PAIRS = 100
+# Every head costs the rival the same whole pass, so it patches only these.
+RIVALS_HEADS = ((0, 1), (7, 3), (9, 9), (11, 10))
 ONE_CLAIM = "p5.grid.base-margins"
 LOAD_ONLY = """
 import pathlib, sys
@@ -43,65 +47,113 @@ def main() -> int:
     parser.add_argument("--model", type=Path, help="a folder with a model of GPT-2's shape")
     parser.add_argument("--scans-only", action="store_true", help="leave out the runs of pytest")
     parser.add_argument("--reference", action="store_true", help="also time the slow engine's run")
+    parser.add_argument("--against", type=Path, help="a checkout whose --robustness to time too")
+    parser.add_argument("--no-scans", action="store_true", help="time only the runs of pytest")
+    parser.add_argument("-k", default="", help="time only these claims, as for pytest")
     options = parser.parse_args()
 
     device = choose_device(options.device)
     entry = Suite.load(SUITE_ROOT, Inputs).resources.models["gpt2"]
     folder = options.model or entry.folder("gpt2")
-    print(f"{device.gpu or 'CPU'}, {usable_cores()} cores, torch {torch.__version__}\n")
-    with tempfile.TemporaryDirectory() as scratch:
-        model = Model(folder, device=device.name, dtype="float32", processed=True)
-        rows = list(_scans(model, Path(scratch)))
-        del model
+    cores = f"{usable_cores()} cores, {torch.get_num_threads()} threads"
+    print(f"{device.gpu or 'CPU'}, {cores}, torch {torch.__version__}\n")
+    rows: list[Row] = []
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        pytest = partial(_pytest, device.name, scratch, "-k", options.k)
+        if not options.no_scans:
+            rows += _scans(folder, device.name, scratch)
         if not options.scans_only:
-            rows += _commands(folder, device.name, Path(scratch), reference=options.reference)
+            rows += _commands(pytest, folder, device.name, reference=options.reference)
+        if options.against:
+            old, new = (
+                pytest("-n0", "--robustness", at=at) for at in (options.against, SUITE_ROOT)
+            )
+            rows.append(
+                _row("`--robustness`: the other checkout against ours", old, new, "at least 2")
+            )
     print(tabulate(rows, headers="keys", tablefmt="github", disable_numparse=True))
-    return int(any(float(row.get("Largest gap", 0)) > AGREEMENT for row in rows))
+    return int(not all(float(row.get("Largest gap", 0)) <= AGREEMENT for row in rows))
 
 
-def _scans(model: Model, scratch: Path) -> Iterator[Row]:
-    yield _against_the_loop("144 head patches", scans.head_scan(model), model, 15)
+def _scans(folder: Path, device: str, scratch: Path) -> Iterator[Row]:
+    model = Model(folder, device=device, dtype="float32", processed=True)
+    yield from _head_patches(model, folder)
+    yield from _path_patches(model)
     for layer, target in ((9, 60), (11, 150)):
         dictionary = scans.random_dictionary(model, layer, scratch)
         scan = scans.feature_scan(model, dictionary, EDITS)
         yield _against_the_loop(f"{EDITS} feature edits at layer {layer}", scan, model, target)
     once, tenfold = (
-        _median(scans.feature_scan(model, dictionary, n * EDITS), model)[1] for n in (1, 10)
+        _median(scans.feature_scan(model, dictionary, n * EDITS).batched, model)[1] for n in (1, 10)
     )
     yield _row(f"{10 * EDITS} edits against {EDITS}", tenfold, once, "at most 10")
 
 
+def _head_patches(model: Model, folder: Path) -> Iterator[Row]:
+    scan, work = scans.head_scan(model), f"{model.n_layers * model.n_heads} head patches"
+    yield _against_the_loop(work, scan, model, 15)
+    if not find_spec("nnsight"):
+        print("nnsight is left out; install this package with its `benchmarks` extra\n")
+        return
+    source, target = map(model.prompt_tokens, (scans.OTHER, scans.PROMPT))
+    pair = [model.first_token(word) for word in scans.WORDS]
+    rival = rivals.nnsight_head_patches(folder, model.device, source, target, pair)
+    (theirs, slow), (ours, quick) = _median(rival, model, 3), _median(scan.batched, model)
+    row = _row(f"{work}: one nnsight batch against ours", slow, quick, "at least 6")
+    yield row | _gap(ours[:, 0] - ours[:, 1], theirs)
+
+
+def _path_patches(model: Model) -> Iterator[Row]:
+    pairs, count = scans.name_pairs(scans.TEMPLATES, PAIRS), model.n_layers * model.n_heads
+    ours, quick = time_call(partial(scans.paths_to_logits, model, pairs), model.device)
+    rival, caching = time_call(partial(rivals.PathPatchingByHand, model, *pairs), model.device)
+    theirs, some = time_call(partial(rival.scan, RIVALS_HEADS), model.device)
+    del rival
+    slow = some.times(count / len(RIVALS_HEADS), plus=caching)
+    work = f"paths from {count} heads on {PAIRS} pairs: TransformerLens batches against ours"
+    columns = [layer * model.n_heads + head for layer, head in RIVALS_HEADS]
+    yield _row(work, slow, quick, "at least 12") | _gap(ours[:, columns], theirs)
+
+    def last_layer(prompts: int) -> Timing:
+        own = scans.name_pairs(scans.SHORT_TEMPLATES, prompts)
+        scan = partial(scans.paths_to_logits, model, own, count - model.n_heads)
+        return time_call(scan, model.device)[1]
+
+    once, tenfold = last_layer(64), last_layer(640)
+    yield _row("paths from the last layer: 640 pairs against 64", tenfold, once, "about 10")
+
+
 def _against_the_loop(work: str, scan: scans.Scan, model: Model, target: int) -> Row:
-    ours, batched = _median(scan, model)
-    theirs, loop = time_call(scan.loop, model.device)
+    ours, batched = _median(scan.batched, model)
+    theirs, some = time_call(scan.loop, model.device)
+    loop = some.times(len(ours) / len(theirs))
     row = _row(f"{work}: the loop against ours", loop, batched, f"at least {target}")
-    return row | {"Largest gap": f"{np.abs(ours - theirs).max():.1e}"}
+    return row | _gap(ours[:: scans.STRIDE], theirs)
 
 
-def _median(scan: scans.Scan, model: Model) -> tuple[np.ndarray, Timing]:
-    logits, timings = zip(
-        *(time_call(scan.batched, model.device) for _ in range(REPEATS)), strict=True
-    )
-    seconds = statistics.median(timing.seconds for timing in timings)
-    return logits[0], Timing(seconds, max(timing.memory for timing in timings))
+def _median(
+    call: Callable[[], np.ndarray], model: Model, repeats: int = REPEATS
+) -> tuple[np.ndarray, Timing]:
+    results = [time_call(call, model.device) for _ in range(repeats)]
+    return sorted(results, key=lambda result: result[1].seconds)[repeats // 2]
 
 
-def _commands(folder: Path, device: str, scratch: Path, *, reference: bool) -> Iterator[Row]:
-    def pytest(*options: str) -> Timing:
-        usual = [f"--device={device}", "--no-heavy", "--no-require-all", f"--report-dir={scratch}"]
-        return time_command([sys.executable, "-m", "pytest", "claims/", *usual, *options])
+def _pytest(device: str, scratch: Path, *options: str, at: Path = SUITE_ROOT) -> Timing:
+    usual = [f"--device={device}", "--no-heavy", "--no-require-all", f"--report-dir={scratch}"]
+    return time_command([sys.executable, "-m", "pytest", "claims/", *usual, *options], at)
 
-    load = [sys.executable, "-c", LOAD_ONLY, str(folder), device]
-    cold = [(pytest("-k", ONE_CLAIM), time_command(load)) for _ in range(3)]
-    claim, loading = (
-        min(own, key=lambda timing: timing.seconds) for own in zip(*cold, strict=True)
-    )
-    yield _row("one claim against loading alone", claim, loading, "at most 1.25")
-    auto = pytest("-n", "auto")
-    yield _row("the suite: `-n auto` against `-n 0`", auto, pytest("-n", "0"), "at most 1.15")
+
+def _commands(
+    pytest: Callable[..., Timing], folder: Path, device: str, *, reference: bool
+) -> Iterator[Row]:
+    load = time_command([sys.executable, "-c", LOAD_ONLY, str(folder), device])
+    yield _row("one claim against loading alone", pytest("-k", ONE_CLAIM), load, "at most 1.25")
+    alone = pytest("-n0")
+    yield _row("the suite: `-n auto` against `-n 0`", pytest("-n", "auto"), alone, "at most 1.15")
     if reference:
-        slow = pytest("-n", "auto", "--engine=reference")
-        yield _row("the suite: `reference` against `batched`", slow, auto, "at least 5")
+        slow = pytest("-n0", "--engine=reference")
+        yield _row("the suite: `reference` against `batched`", slow, alone, "at least 10")
 
 
 def _row(work: str, first: Timing, second: Timing, target: str) -> Row:
@@ -109,9 +161,14 @@ def _row(work: str, first: Timing, second: Timing, target: str) -> Row:
         "Work": work,
         "Seconds": f"{first.seconds:.3g} / {second.seconds:.3g}",
         "Ratio": f"{first.seconds / second.seconds:.3g}",
+        "In CPU time": f"{first.cpu_seconds / second.cpu_seconds:.3g}",
         "Target": target,
         "Peak GB": f"{first.memory / 1e9:.2f} / {second.memory / 1e9:.2f}",
     }
+
+
+def _gap(ours: np.ndarray, theirs: np.ndarray) -> Row:
+    return {"Largest gap": f"{np.abs(ours - theirs).max():.1e}"}
 
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
-"""Wall time and peak memory."""
+"""Time and peak memory."""
 
+import os
 import subprocess
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 import psutil
@@ -18,8 +20,19 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Timing:
+    """`cpu_seconds` includes the processes that were started. A busy machine changes it less."""
+
     seconds: float
+    cpu_seconds: float
     memory: int
+
+    def times(self, factor: float, plus: "Timing | None" = None) -> "Timing":
+        more = plus or Timing(0, 0, 0)
+        return Timing(
+            factor * self.seconds + more.seconds,
+            factor * self.cpu_seconds + more.cpu_seconds,
+            max(self.memory, more.memory),
+        )
 
 
 def time_call(call: Callable[[], T], device: str) -> tuple[T, Timing]:
@@ -31,7 +44,7 @@ def time_call(call: Callable[[], T], device: str) -> tuple[T, Timing]:
     return _watch(call, lambda: torch.cuda.max_memory_allocated(device), every=0.1)
 
 
-def time_command(command: list[str]) -> Timing:
+def time_command(command: list[str], folder: Path = SUITE_ROOT) -> Timing:
     """The memory is that of its largest process. A command that fails is no benchmark."""
 
     def largest() -> int:
@@ -41,7 +54,8 @@ def time_command(command: list[str]) -> Timing:
         return 0
 
     def run() -> None:
-        done = subprocess.run(command, cwd=SUITE_ROOT, capture_output=True, text=True)
+        own = os.environ | {"PYTHONPATH": str(folder)}
+        done = subprocess.run(command, cwd=folder, env=own, capture_output=True, text=True)
         if done.returncode:
             raise SystemExit(done.stdout + done.stderr)
 
@@ -56,9 +70,14 @@ def _watch(call: Callable[[], T], memory: Callable[[], int], every: float) -> tu
             samples.append(memory())
 
     threading.Thread(target=sample, daemon=True).start()
-    start = time.perf_counter()
+    start, cpu_start = time.perf_counter(), _cpu_seconds()
     try:
         result = call()
     finally:
         done.set()
-    return result, Timing(time.perf_counter() - start, max([memory(), *samples]))
+    spent = time.perf_counter() - start, _cpu_seconds() - cpu_start
+    return result, Timing(*spent, max([memory(), *samples]))
+
+
+def _cpu_seconds() -> float:
+    return time.process_time() + os.times().children_user + os.times().children_system

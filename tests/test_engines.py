@@ -13,7 +13,7 @@ from transformers import AutoModelForCausalLM
 
 from harness.analysis import patching
 from harness.errors import InputError
-from harness.inference import batches
+from harness.inference import batches, prefixes
 from harness.inference.engines import Run
 from harness.inference.interventions import AddVector, CutEdges, Patch, ProjectOut, ScaleHead
 from harness.inference.model import Model
@@ -114,18 +114,35 @@ def test_only_what_lies_after_an_edit_is_computed(model):
     runs = [Run(PROMPT, (ScaleHead(layer, 0, 0, Positions(5)),)) for layer in (2, 1, 1)]
     runs.append(Run(PROMPT, (ScaleHead(0, 0, scale=1),)))
     unedited = [(0, 1, 7), (1, 1, 7), (2, 1, 7)]
+    model.block_calls(7)  # it starts a pass, and stops before the first block has done anything
     assert blocks_run(model, runs) == [*unedited, (1, 2, 2), (2, 3, 2)]
     endings = blocks_run(model, [Run(PROMPT), Run(OTHER), Run(OTHER.replace("Sweden", "Peru"))])
-    assert endings[:3] + endings[-3:] == [*unedited, (0, 2, 3), (1, 2, 3), (2, 2, 3)]
+    assert endings == [(layer, 1, 7 + 3 + 3) for layer in range(3)]
 
 
-@pytest.mark.parametrize("step", ["forward", "resume"])
+@pytest.mark.parametrize("room", [1, 3e4, 1e9])
+def test_shared_beginnings_give_what_whole_prompts_give(model, room, monkeypatch):
+    """One runner is asked again and again, while its tree fills up and is cleared."""
+    monkeypatch.setitem(batches.BUDGETS, DEVICE, room)
+    monkeypatch.setattr(prefixes, "TOKENS_IN_A_PASS", 6)
+    choose, runner, reference = random.Random(0), Runner(model), Runner(model, "reference")
+    for _ in range(6):
+        endings = [" ".join(choose.choices("ab", k=choose.randint(1, 5))) for _ in range(5)]
+        runs = [
+            Run(f"{PROMPT} {ending}", (ScaleHead(1, 0, 0, Positions.LAST),)) for ending in endings
+        ]
+        np.testing.assert_allclose(runner.logits(runs), reference.logits(runs), atol=1e-4)
+    assert runner._engine._trees
+
+
+@pytest.mark.parametrize("step", ["forward_resumable", "resume"])
 @pytest.mark.parametrize(
     "error", [torch.OutOfMemoryError("CUDA"), RuntimeError("can't allocate memory")]
 )
 def test_a_batch_is_halved_until_it_fits(model, monkeypatch, step, error):
     runs = [Run(word, (ScaleHead(1, head),)) for word in "abcde" for head in range(4)]
     expected = Runner(model).logits(runs)
+    monkeypatch.setattr(model, "packs", False)
     room, refused, real = [2], [], getattr(model, step)
 
     def cramped(*args, **options):
@@ -136,7 +153,7 @@ def test_a_batch_is_halved_until_it_fits(model, monkeypatch, step, error):
 
     monkeypatch.setattr(model, step, cramped)
     np.testing.assert_allclose(Runner(model).logits(runs), expected, atol=1e-4)
-    assert refused == {"forward": [5], "resume": [20, 10, 5]}[step]
+    assert refused == {"forward_resumable": [5], "resume": [20, 10, 5]}[step]
     room[0] = 0
     with pytest.raises(type(error)):
         Runner(model).logits(runs)
@@ -161,7 +178,7 @@ def test_the_reference_takes_over_from_a_broken_fast_path(model, monkeypatch, br
 
 
 def test_a_fault_of_both_engines_is_not_blamed_on_the_fast_path(model, monkeypatch):
-    monkeypatch.setattr(model, "forward", lambda *args, **options: 1 / 0)
+    monkeypatch.setattr(model, "_run", lambda *args, **options: 1 / 0)
     runner = Runner(model, fall_back=True)
     with pytest.raises(ZeroDivisionError):
         runner.logits([Run(PROMPT)])

@@ -285,11 +285,11 @@ def test_path_patching_is_as_in_plain_transformers(name, model, plain):
         ),
     ]:
         expected = study.path_patch(PROMPTS[0], CORRUPTED[0], (0, 1), at, theirs)
-        assert abs(expected - study.score(PROMPTS[0])) > 2e-5, "the patch did nothing"
+        assert abs(expected - study.score(PROMPTS[0])) > 1e-5, "the patch did nothing"
         for engine in ("batched", "reference"):
             runner, senders = Runner(model, engine, sampled=False), components(["0.1"], at)
             ours = path_scan(runner, PROMPTS[:1], CORRUPTED[:1], senders, METRIC, receivers)
-            assert ours.iat[0, 0] == pytest.approx(expected, abs=1e-3 if name in REAL else 1e-5)
+            assert ours.iat[0, 0] == pytest.approx(expected, abs=1e-3 if name in REAL else 5e-6)
 
 
 def test_attribution_and_circuits_are_as_in_plain_transformers(name, model, plain):

@@ -205,3 +205,25 @@ def test_a_copy_is_the_same_argument_until_it_is_edited(pool):
 def test_a_result_that_cannot_be_copied_is_refused(pool):
     with pytest.raises(InputError, match=r"must be data that can be copied .*generator"):
         pool.run("tiny", "lazy", lambda runner: (layer for layer in range(3)))
+
+
+def test_the_test_that_leaves_a_hook_is_the_one_that_fails(toy, folder, clean):
+    toy.write("fixtures/resources.toml", f"models.tiny = {{ repo = '{folder}', processed = true }}")
+    experiments = f"""
+        from claimsuite import Run
+
+        def hand_out(runner):
+            with runner.native() as model:
+                return model
+
+        def first_logit(runner):
+            return runner.logits([Run("{PROMPT}")])[0, 0]
+        """
+    toy.write("claims/test_toy.py", experiments, "a")
+    hook = f'tiny.run("out", hand_out).add_hook("{HOOK}", lambda stream, hook: stream / 2)'
+    toy.add_claim("careless", f"{hook}; claim.check(x=1.5)", fixtures="tiny")
+    measure = 'claim.check(x=tiny.run("logit", first_logit))'
+    toy.add_claim("next", measure, f'published = "{clean[0, 0]:.3f}"', fixtures="tiny")
+    run = toy.run("-n0")
+    assert run.verdicts == {"t.topic.careless": "error", "t.topic.next": "reproduced"}, run.output
+    assert "The test left a hook on blocks.1.hook_out" in run.claims["t.topic.careless"]["reason"]

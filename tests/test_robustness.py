@@ -5,6 +5,7 @@ import pytest
 
 from harness.analysis.scoring import log_prob_of_the_rest
 from harness.errors import InputError
+from harness.inference.caching import Memory
 from harness.inference.conventions import Conventions
 from harness.inference.engines import Run
 from harness.inference.interventions import ScaleHead
@@ -175,16 +176,17 @@ def test_a_mistake_is_named(suite, tmp_path, text, message):
 def test_remembered_runs_and_conventions(tiny_folder):
     model = Model(tiny_folder, device="cpu", dtype="float32", processed=False)
     runs, site = [Run("a b"), Run("c"), Run("a b")], Site(1, "resid_post")
-    edited, memory = [Run("c", (ScaleHead(0, 1),))], {}
+    edited, memory = [Run("c", (ScaleHead(0, 1),))], Memory()
     for read in 2 * (
         lambda runner: runner.logits(runs, [[1, 2], [3, 4], [5, 6]]),
+        lambda runner: runner.logits(runs),
         lambda runner: runner.residuals(runs, site),
         lambda runner: runner.logits(edited),
     ):
         np.testing.assert_allclose(
             read(Runner(model, memory=memory)), read(Runner(model)), atol=1e-5
         )
-    assert len(memory) == 4
+    assert (len(memory.logits), len(memory.trees)) == (2, 2)
     assert model.view(Conventions(bos=False)).prompt_tokens("a b") == model.prompt_tokens("a b")[1:]
 
 

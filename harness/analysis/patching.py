@@ -102,7 +102,9 @@ def patched_runs(
         if positions.stop is None:
             positions = Positions(max(start, next(differing, len(one) - 1)))
     sites = tuple(dict.fromkeys(component.site for component in components))
-    (activations,) = runner.activations([Run(source)], sites)
+    # The target costs little beside the source, and the engine then has it for the patched runs.
+    both = [source] if positions == Positions.LAST else [source, target]
+    activations, *_ = runner.activations([Run(prompt) for prompt in both], sites)
     return [
         Run(target, (Patch(part.site, activations[part.site], part.head, positions),))
         for part in components

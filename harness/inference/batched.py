@@ -1,17 +1,15 @@
 """The fast engine: each prompt runs once unedited, then only what each run's edits can change.
 
 Attention is causal, so nothing before the first changed block or the first changed position can
-differ from the unedited pass. Prompts of equal length share a pass, so there is no padding.
-A run's background is part of its unedited pass.
+differ from the unedited pass. A run's background is part of its unedited pass. Nothing is padded.
 """
 
 from __future__ import annotations
 
-import operator
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
-from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from .batches import batch_size, in_batches
@@ -19,6 +17,7 @@ from .engines import Output, OutputSpec, Run, sites_edited
 from .interventions import edited
 from .jobs import Base, Job
 from .paths import without_paths
+from .prefixes import PrefixTree, worth_sharing
 from .sites import Site
 
 if TYPE_CHECKING:
@@ -26,62 +25,88 @@ if TYPE_CHECKING:
 
     from .model import Branch, Model, Pass
 
-Tokens = tuple[int, ...]
-PASSES_KEPT = 2
+Trees = dict[frozenset[Site], PrefixTree]
+# An optimiser asks about the same prompts step after step, so a few passes are kept.
+PASSES_KEPT = TREES_KEPT = 2
 
 
 class Batched:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, trees: Trees | None = None) -> None:
         self._model = model
         self._passes: dict[object, Pass] = {}
+        self._trees = {} if trees is None else trees
 
     def __call__(self, runs: Sequence[Run], reading: OutputSpec) -> Iterator[Output]:
         tokens = {p: tuple(self._model.prompt_tokens(p)) for p in {run.prompt for run in runs}}
         indices: dict[Base, list[int]] = defaultdict(list)
         for index, run in sorted(enumerate(runs), key=lambda pair: pair[1].is_edited):
             indices[Base(tokens[run.prompt], run.background)].append(index)
-        sites = {*reading.sites}
+        sites = {*reading.sites} or {self._model.checkpoints[-1]}
         for site in sites_edited(runs, self._model.n_layers):
             sites |= {site, Site(site.layer, "resid_pre")}
-        whole = {tokens[run.prompt] for run in runs if run.is_edited or reading.sites}
-        run_unedited = partial(self._unedited, frozenset(sites), reading.all_logits)
+        tree = self._tree_for(list(indices), sites)
 
         for length in sorted({len(base.tokens) for base in indices}):
-            families = _families([base for base in indices if len(base.tokens) == length], whole)
+            longer = sorted((b.tokens for b in indices if len(b.tokens) > length), key=len)
+            run_unedited = partial(self._unedited, frozenset(sites), reading, tree, longer)
+            alike = sorted((b for b in indices if len(b.tokens) == length), key=lambda b: b.tokens)
             size = self._whole(length, reading, sites)
-            for bases, unedited in in_batches(list(families), size, run_unedited):
+            for bases, unedited in in_batches(alike, size, run_unedited):
                 jobs = (
-                    Job(index, row, member, runs[index].interventions, runs[index].path)
+                    Job(index, row, base, runs[index].interventions, runs[index].path)
                     for row, base in enumerate(bases)
-                    for member in families[base]
-                    for index in indices[member]
+                    for index in indices[base]
                 )
-                plain = without_paths(self._model, unedited, jobs)
-                if reading.sites:
-                    yield from self._repeat(length, unedited, plain, reading)
-                else:
-                    yield from self._branch_off(bases, unedited, plain, reading)
+                finish = self._repeat if reading.sites else self._branch_off
+                yield from finish(unedited, without_paths(self._model, unedited, jobs), reading)
 
-    def _unedited(self, sites: frozenset[Site], all_logits: bool, bases: Sequence[Base]) -> Pass:
-        """An optimiser asks about the same prompts step after step, so a few passes are kept."""
-        key = (sites, all_logits, *bases)
-        if key not in self._passes:
+    def _tree_for(self, bases: list[Base], sites: set[Site]) -> PrefixTree | None:
+        if (
+            not self._model.packs
+            or any(base.background for base in bases)
+            or any(site.point in ("attn_scores", "pattern", "result") for site in sites)
+            or not worth_sharing([base.tokens for base in bases])
+        ):
+            return None
+        inner = (site for site in sites if not site.between_blocks)
+        kept = frozenset([*self._model.checkpoints, *inner])
+        self._trees.setdefault(kept, PrefixTree(self._model, kept))
+        self._trees[kept] = self._trees.pop(kept)  # the latest goes last
+        for old in list(self._trees)[:-TREES_KEPT]:
+            del self._trees[old]
+        return self._trees[kept]
+
+    def _unedited(
+        self,
+        sites: frozenset[Site],
+        reading: OutputSpec,
+        tree: PrefixTree | None,
+        later: list[tuple[int, ...]],
+        bases: Sequence[Base],
+    ) -> Pass:
+        """It has logits only if the whole vocabulary's are wanted."""
+        tokens, key = [base.tokens for base in bases], (sites, *bases)
+        if tree:
+            found = tree.pass_of(tokens, sites, later)
+        elif key in self._passes:
+            found = self._passes[key]
+        else:
             self._passes = dict(list(self._passes.items())[1 - PASSES_KEPT :])
-            tokens, edits = [base.tokens for base in bases], [base.background for base in bases]
-            self._passes[key] = self._model.forward(
-                tokens, edits, sites, all_logits=all_logits, keep_cache=True
-            )
-        return self._passes[key]
+            edits = [base.background for base in bases]
+            found = self._passes[key] = self._model.forward_resumable(tokens, edits, sites)
+        if reading.sites or reading.tokens is not None:
+            return found
+        final = found.activations[self._model.checkpoints[-1]]
+        logits = self._model.unembed(final if reading.all_logits else final[:, -1:])
+        return replace(found, logits=logits)
 
-    def _repeat(
-        self, length: int, unedited: Pass, jobs: Iterable[Job], reading: OutputSpec
-    ) -> Iterator[Output]:
+    def _repeat(self, unedited: Pass, jobs: Iterable[Job], reading: OutputSpec) -> Iterator[Output]:
         """A run that is read inside the model, as by the lens, goes through all of it again."""
 
         def forward(batch: Sequence[Job]) -> Pass:
             tokens = [job.base.tokens for job in batch]
             edits = [(*job.base.background, *job.edits) for job in batch]
-            return self._model.forward(tokens, edits, reading.sites, all_logits=reading.all_logits)
+            return self._model.forward(tokens, edits, reading.sites, all_logits=False)
 
         changing = []
         for job in jobs:
@@ -89,17 +114,17 @@ class Batched:
                 changing.append(job)
             else:
                 yield Output.of_row(job.index, unedited, job.row, reading)
-        size = self._whole(length, reading, reading.sites)
+        size = self._whole(unedited.length, reading, reading.sites)
         for batch, whole in in_batches(changing, size, forward):
             for row, job in enumerate(batch):
                 yield Output.of_row(job.index, whole, row, reading)
 
     def _branch_off(
-        self, bases: Sequence[Base], unedited: Pass, jobs: Iterable[Job], reading: OutputSpec
+        self, unedited: Pass, jobs: Iterable[Job], reading: OutputSpec
     ) -> Iterator[Output]:
         """Branches wait only until they fill a batch, so a longer scan takes no more memory."""
         waiting: dict[int, list[tuple[int, Branch]]] = defaultdict(list)
-        length = len(bases[0].tokens)
+        length, unchanged = unedited.length, []
 
         def size(computed: int) -> int:
             logits = length if reading.all_logits else reading.tokens is None
@@ -115,23 +140,25 @@ class Batched:
                     yield Output(index, own, [], resumed=True)
 
         for job in jobs:
-            branch = self._other_ending(bases[job.row].tokens, job) or _branch(unedited, job)
-            if branch is None:
+            if branch := _branch(unedited, job):
+                computed = len(branch.stream)
+                waiting[computed].append((job.index, branch))
+                if len(waiting[computed]) >= size(computed):
+                    yield from finish(computed)
+            elif reading.tokens is None:
                 yield Output.of_row(job.index, unedited, job.row, reading)
-                continue
-            computed = len(branch.stream)
-            waiting[computed].append((job.index, branch))
-            if len(waiting[computed]) >= size(computed):
-                yield from finish(computed)
+            else:
+                unchanged.append(job)
+        for batch, logits in in_batches(unchanged, size(1), partial(self._own, unedited, reading)):
+            yield from (Output(job.index, own, []) for job, own in zip(batch, logits, strict=True))
         for computed in sorted(waiting):
             yield from finish(computed)
 
-    def _other_ending(self, prompt: Tokens, job: Job) -> Branch | None:
-        from .model import Branch
-
-        if (own := job.base.tokens) == prompt:
-            return None
-        return Branch(job.row, 0, self._model.embed(own)[_shared(prompt, own) :], ())
+    def _own(self, unedited: Pass, reading: OutputSpec, jobs: Sequence[Job]) -> Tensor:
+        """The unedited logits of each job's own tokens."""
+        final = unedited.activations[self._model.checkpoints[-1]]
+        tokens = reading.tokens and [reading.tokens[job.index] for job in jobs]
+        return self._model.unembed(final[[job.row for job in jobs], -1:], tokens)
 
     def _resume(
         self, unedited: Pass, reading: OutputSpec, batch: Sequence[tuple[int, Branch]]
@@ -150,23 +177,6 @@ class Batched:
         model, logits = self._model, length if reading.all_logits else 1
         layers = model.n_layers + sum(site.point == "result" for site in sites) * model.n_heads // 4
         return batch_size(model, length=length, computed=length, logits=logits, layers_kept=layers)
-
-
-def _families(bases: list[Base], whole: set[Tokens]) -> dict[Base, list[Base]]:
-    """The prompts that run whole, each with those that share over half of it, such as examples."""
-    families: dict[Base, list[Base]] = {}
-    head = Base((), ())
-    for base in sorted(bases, key=lambda base: base.tokens):
-        alike = 2 * _shared(head.tokens, base.tokens) > len(base.tokens)
-        if base.tokens in whole or head.background or not alike:
-            head = base
-        families.setdefault(head, []).append(base)
-    return families
-
-
-def _shared(one: Tokens, other: Tokens) -> int:
-    """How many tokens the two start with in common."""
-    return sum(takewhile(bool, map(operator.eq, one, other)))
 
 
 def _branch(unedited: Pass, job: Job) -> Branch | None:

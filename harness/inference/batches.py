@@ -15,12 +15,16 @@ R = TypeVar("R")
 BUDGETS = {"cpu": 200e6, "cuda": 1e9}
 
 
+def budget(model: Model) -> int:
+    return int(BUDGETS["cpu" if model.device == "cpu" else "cuda"])
+
+
 def batch_size(model: Model, *, length: int, computed: int, logits: int, layers_kept: int) -> int:
     """For prompts of `length` tokens, of which `computed` go through the blocks."""
     in_a_block = computed * (24 * model.d_model + 4 * model.n_heads * length)
     kept = (1 + layers_kept) * 4 * length * model.d_model
     floats = in_a_block + kept + logits * model.d_vocab
-    return max(1, int(BUDGETS["cpu" if model.device == "cpu" else "cuda"] / (4 * floats)))
+    return max(1, budget(model) // (4 * floats))
 
 
 def in_batches(

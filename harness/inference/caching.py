@@ -1,14 +1,24 @@
 """An engine for robustness variations, which ask about the same prompts many times over."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
+from .batched import Trees
 from .engines import Engine, Output, OutputSpec, Run
-from .sites import Site
 
-MOST_KEPT = 1000  # about 0.3 GB
+if TYPE_CHECKING:
+    from torch import Tensor
 
-Memory = dict[tuple[str, tuple[Site, ...]], Output]
+MOST_KEPT = 500  # about 0.1 GB
+
+
+@dataclass
+class Memory:
+    """What one variation leaves for the next: prompts' logits, and the beginnings of prompts."""
+
+    logits: dict[str, "Tensor"] = field(default_factory=dict)
+    trees: Trees = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -19,17 +29,14 @@ class CachingEngine:
     memory: Memory
 
     def __call__(self, runs: Sequence[Run], reading: OutputSpec) -> Iterator[Output]:
-        if reading.all_logits or any(run.is_edited for run in runs):
+        if reading != OutputSpec() or any(run.is_edited for run in runs):
             yield from self.engine(runs, reading)
             return
-        if len(self.memory) > MOST_KEPT:
-            self.memory.clear()
-        new = [run for run in dict.fromkeys(runs) if (run.prompt, reading.sites) not in self.memory]
-        for output in self.engine(new, OutputSpec(reading.sites)):
-            # Copies, or each would keep its whole batch alive.
-            copies = output.logits.clone(), [found.clone() for found in output.activations]
-            self.memory[new[output.index].prompt, reading.sites] = Output(0, *copies)
+        kept = self.memory.logits
+        if len(kept) > MOST_KEPT:
+            kept.clear()
+        new = [run for run in dict.fromkeys(runs) if run.prompt not in kept]
+        for output in self.engine(new, reading):
+            kept[new[output.index].prompt] = output.logits.clone()  # or its batch would stay alive
         for index, run in enumerate(runs):
-            known = self.memory[run.prompt, reading.sites]
-            asked = slice(None) if reading.tokens is None else list(reading.tokens[index])
-            yield replace(known, index=index, logits=known.logits[:, asked])
+            yield Output(index, kept[run.prompt], [])

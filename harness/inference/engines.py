@@ -56,7 +56,7 @@ def sites_edited(runs: Sequence[Run], n_layers: int) -> set[Site]:
 
 @dataclass(frozen=True)
 class OutputSpec:
-    """What to keep of each run. By default, the last position's logits for every token."""
+    """What to keep of each run: `sites`, or else logits, by default all of the last position's."""
 
     sites: tuple[Site, ...] = ()
     all_logits: bool = False

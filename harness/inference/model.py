@@ -4,7 +4,8 @@ from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -30,12 +31,16 @@ from .watch import Watch
 
 @dataclass(frozen=True)
 class Pass:
-    """`logits` may hold the last position alone. `cache` and `calls` are kept for resuming."""
+    """`logits` may hold the last position alone, or none. `past` and `calls` are for resuming."""
 
     logits: Float[Tensor, "run pos vocab"]
     activations: dict[Site, Float[Tensor, "run pos ..."]]
-    cache: Any = None
-    calls: list[resuming.BlockCall] = field(default_factory=list)
+    past: resuming.Past
+    calls: list[resuming.BlockCall]
+
+    @property
+    def length(self) -> int:
+        return next(iter(self.activations.values())).shape[1]
 
 
 @dataclass(frozen=True)
@@ -90,6 +95,8 @@ class Model:
         self.bos = self._declared_bos = bool(config.default_prepend_bos if bos is None else bos)
         self.n_key_heads = key_heads(config)
         self.conventions = Conventions()
+        self.n_positions, self.packs = int(config.n_ctx), self.family in resuming.PACKABLE
+        self.block_calls = lru_cache(32)(partial(resuming.calls_for, self._network))
         self._vocabulary = Vocabulary(self._network)
         self.scored: dict[str, str] = {}
         if self.family == "gpt2":
@@ -277,30 +284,62 @@ class Model:
         sites: Collection[Site],
         *,
         all_logits: bool,
-        keep_cache: bool = False,
     ) -> Pass:
         """Run prompts of one length, each with its own interventions, and keep `sites`."""
         self.require(sites, {edit.site for edits in interventions for edit in edits})
-        taps = Hooks(interventions, keep=sites)
-        # The model's own choice of cache would drop the keys that leave a sliding window.
-        cache = DynamicCache() if keep_cache else None
-        with resuming.recording(self._network.blocks if keep_cache else ()) as calls:
-            logits = self._network.run_with_hooks(
-                torch.tensor(tokens, device=self.device),
-                fwd_hooks=taps.on(self._network),
-                **({"past_key_values": cache} if keep_cache else {}),
-                **({} if all_logits else {"logits_to_keep": 1}),
-            )
-        taps.check_fired()
-        if cache is not None and not cache.get_seq_length():
-            raise RuntimeError("the key-value cache came back empty")
-        return Pass(logits, taps.kept, cache, calls)
+        options = {} if all_logits else {"logits_to_keep": 1}
+        logits, kept = self._run(tokens, Hooks(interventions, keep=sites), **options)
+        return Pass(logits, kept, resuming.past_in(None), [])
 
-    def embed(self, tokens: Sequence[int]) -> Float[Tensor, "pos d_model"]:
-        """The stream that enters the first block."""
-        prompt = torch.tensor([tokens], device=self.device)
-        stream: Tensor = self._network.run_with_hooks(prompt, fwd_hooks=[], stop_at_layer=0)[0]
-        return stream
+    def forward_resumable(
+        self,
+        tokens: Sequence[Sequence[int]],
+        interventions: Sequence[Sequence[Intervention]],
+        sites: Collection[Site],
+    ) -> Pass:
+        """As `forward`, but with what `resume` needs, and without logits."""
+        # The model's own choice of cache would drop the keys that leave a sliding window.
+        return self._run_cached(tokens, Hooks(interventions, keep=sites), DynamicCache())
+
+    def forward_packed(
+        self, tokens: list[int], visible: np.ndarray, past: resuming.Past, sites: Collection[Site]
+    ) -> Pass:
+        """One sequence, in which each token attends to what its row of `visible` allows.
+
+        The columns are the tokens in `past`, and then `tokens`. A token comes after all it sees.
+        """
+        cache, dtype = DynamicCache(), getattr(torch, self.dtype)
+        if visible.shape[1] > len(tokens):
+            for layer in range(self.n_layers):
+                cache.update(*past(layer), layer)
+        mask = torch.tensor(np.where(visible, 0, torch.finfo(dtype).min), dtype=dtype)
+        return self._run_cached(
+            [tokens],
+            Hooks([()], keep=sites),
+            cache,
+            attention_mask=mask[None, None].to(self.device),
+            position_ids=torch.tensor(visible.sum(1) - 1)[None].to(self.device),
+        )
+
+    def _run_cached(
+        self, tokens: Sequence[Sequence[int]], taps: Hooks, cache: DynamicCache, **options: Any
+    ) -> Pass:
+        none = torch.zeros(0, dtype=torch.long, device=self.device)
+        with resuming.recording(self._network.blocks) as calls:
+            logits, kept = self._run(
+                tokens, taps, past_key_values=cache, logits_to_keep=none, **options
+            )
+        if not cache.get_seq_length():
+            raise RuntimeError("the key-value cache came back empty")
+        return Pass(logits, kept, resuming.past_in(cache), calls)
+
+    def _run(
+        self, tokens: Sequence[Sequence[int]], taps: Hooks, **options: Any
+    ) -> tuple[Tensor, dict[Site, Tensor]]:
+        batch = torch.tensor(tokens, device=self.device)
+        logits = self._network.run_with_hooks(batch, fwd_hooks=taps.on(self._network), **options)
+        taps.check_fired()
+        return logits, taps.kept
 
     def resume(self, earlier: Pass, branches: Sequence[Branch]) -> Float[Tensor, "run pos d_model"]:
         """The last block's output for branches of one length, given in the order of their layers.
@@ -311,7 +350,7 @@ class Model:
         layers = [branch.layer for branch in branches]
         rows = [branch.row for branch in branches]
         entering = torch.stack([branch.stream for branch in branches])
-        skipped = earlier.cache.get_seq_length() - entering.shape[1]
+        skipped = earlier.length - entering.shape[1]
         taps = Hooks([branch.edits for branch in branches], skipped=skipped)
 
         stream, blocks = entering[:0], self._network.blocks
@@ -319,7 +358,7 @@ class Model:
             for layer in range(layers[0], self.n_layers):
                 joined = bisect_right(layers, layer)
                 stream = torch.cat([stream, entering[len(stream) : joined]])
-                past = resuming.past_of(earlier.cache, layer, rows[:joined], skipped)
+                past = resuming.past_of(earlier.past, layer, rows[:joined], skipped)
                 stream = earlier.calls[layer].repeat(blocks[layer], stream, past, skipped)
         taps.check_fired()
         return torch.cat([stream, entering[len(stream) :]])

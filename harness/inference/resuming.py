@@ -1,11 +1,12 @@
 """Runs a model's later blocks by themselves, on a prompt's later positions."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import torch
 from torch import Tensor
 from transformers import Cache, DynamicCache
 
@@ -28,6 +29,11 @@ RESUMABLE = frozenset(
         "qwen3",
     }
 )
+# These take any attention mask as it is given, and give every block the same one.
+PACKABLE = frozenset({"gpt2", "gpt_neox", "llama"})
+
+# A layer's keys and values, each [run, head, pos, d_head].
+Past = Callable[[int], tuple[Tensor, ...]]
 
 
 @dataclass(frozen=True)
@@ -76,12 +82,24 @@ def recording(blocks: Any) -> Iterator[list[BlockCall]]:
         yield calls
 
 
-def past_of(cache: Any, layer: int, rows: list[int], length: int) -> DynamicCache:
+def calls_for(bridge: Any, length: int) -> list[BlockCall]:
+    """What the blocks of a packable model get for a prompt of this length. None of them is run."""
+    tokens = torch.ones(1, length, dtype=torch.long, device=bridge.cfg.device)
+    with recording([bridge.blocks[0]]) as calls:
+        bridge(tokens, past_key_values=DynamicCache(), stop_at_layer=0)
+    return calls * len(bridge.blocks)
+
+
+def past_in(cache: Any) -> Past:
+    return lambda layer: (cache.layers[layer].keys, cache.layers[layer].values)
+
+
+def past_of(kept: Past, layer: int, rows: list[int], length: int) -> DynamicCache:
     """A cache of its own for each block, since the block appends to it."""
-    own, kept = DynamicCache(), cache.layers[layer]
+    own = DynamicCache()
     if length:
         chosen = rows[:1] if len(set(rows)) == 1 else rows  # a scan of one prompt needs no copies
-        past = (both[chosen, :, :length] for both in (kept.keys, kept.values))
+        past = (both[chosen, :, :length] for both in kept(layer))
         own.update(*(part.expand(len(rows), -1, -1, -1) for part in past), layer)
     return own
 

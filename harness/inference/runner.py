@@ -93,6 +93,8 @@ class Runner:
         self._requests = 0
         self._engine = ENGINES[self.engine](model)
         if memory is not None:
+            if self.engine == "batched":
+                self._engine = Batched(model, memory.trees)
             self._engine = CachingEngine(self._engine, memory)
         self._sample = Sample(model) if sampled and self.engine != "reference" else None
 

@@ -47,7 +47,9 @@ class Sample:
     def _gap(self, run: Run, reading: OutputSpec, output: Output) -> float:
         (repeat,) = self._reference([run], replace(reading, tokens=None))
         asked = slice(None) if reading.tokens is None else list(reading.tokens[output.index])
-        gaps = [_share(output.logits - repeat.logits[:, asked], repeat.logits)]
+        gaps = []
+        if not reading.sites:
+            gaps.append(_share(output.logits - repeat.logits[:, asked], repeat.logits))
         for ours, theirs in zip(output.activations, repeat.activations, strict=True):
             ours, theirs = (last.where(unmasked(last), 0) for last in (ours[-1], theirs[-1]))
             gaps.append(_share(ours - theirs, theirs))

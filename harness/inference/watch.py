@@ -21,6 +21,7 @@ class Watch:
 
     An edit through `.data` leaves no mark on a tensor, and only reading every weight shows it. That
     takes a while, so it is done only once the model has been `exposed` to code other than ours.
+    The same goes for the modules' settings and parts.
     """
 
     def __init__(self, bridge: Any) -> None:
@@ -31,6 +32,7 @@ class Watch:
         names |= {module: name or "the model" for name, module in bridge.named_modules()}
         names |= {point: point.name or name for name, point in bridge.hook_dict.items()}
         self._modules = {module: name.replace(_WRAPPER, "") for module, name in names.items()}
+        self._with_tensors = {one for one in names if one._parameters or one._buffers}
         self._global_hooks = [dict(hooks) for hooks in _global_hooks()]
         self._default_dtype = torch.get_default_dtype()
         self._clean = list(self._state())
@@ -76,11 +78,13 @@ class Watch:
             own = vars(module)
             yield ("left a hook on {}", name), [key for kind in _HOOKS for key in own[kind]]
             yield ("left {} in training mode", name), module.training
-            yield ("changed {}", name), _settings(module)
-            yield ("replaced {}", name), {**own["_modules"], "forward": own.get("forward")}
-            tensors = (own["_parameters"] | own["_buffers"]).items()
-            marks = {key: mark(tensor) for key, tensor in tensors if tensor is not None}
-            yield ("changed the weights {}", name), marks
+            if self.exposed:
+                yield ("changed {}", name), _settings(module)
+                yield ("replaced {}", name), {**own["_modules"], "forward": own.get("forward")}
+            if module in self._with_tensors or self.exposed:
+                tensors = (own["_parameters"] | own["_buffers"]).items()
+                marks = {key: mark(tensor) for key, tensor in tensors if tensor is not None}
+                yield ("changed the weights {}", name), marks
 
 
 def _global_hooks() -> list[dict[int, Any]]:

@@ -43,7 +43,7 @@ class ResourcePool:
         self.replicating = sources.replicating
         self._once = OnceCache()
         self._models: dict[str, Loaded] = {}
-        self._memories: dict[tuple[str, bool], Memory] = defaultdict(dict)
+        self._memories: dict[tuple[str, bool], Memory] = defaultdict(Memory)
         self._fetcher = Fetcher(resources, sources)
         self.saes = self._fetcher.saes
 
@@ -99,6 +99,7 @@ class ResourcePool:
             self._memories.clear()
         if deeds := model.watch.look():
             model.watch.restore_torch()
+            self._memories.clear()
             self._models.pop(name, None)
             self._once.forget(("model", name))
             raise InputError(
