@@ -47,7 +47,7 @@ def main() -> int:
     parser.add_argument("--model", type=Path, help="a folder with a model of GPT-2's shape")
     parser.add_argument("--scans-only", action="store_true", help="leave out the runs of pytest")
     parser.add_argument("--reference", action="store_true", help="also time the slow engine's run")
-    parser.add_argument("--against", type=Path, help="a checkout whose --robustness to time too")
+    parser.add_argument("--against", type=Path, help="time --robustness against a checkout")
     parser.add_argument("--no-scans", action="store_true", help="time only the runs of pytest")
     parser.add_argument("-k", default="", help="time only these claims, as for pytest")
     options = parser.parse_args()
@@ -63,7 +63,7 @@ def main() -> int:
         pytest = partial(_pytest, device.name, scratch, "-k", options.k)
         if not options.no_scans:
             rows += _scans(folder, device.name, scratch)
-        if not options.scans_only:
+        if not (options.scans_only or options.against):
             rows += _commands(pytest, folder, device.name, reference=options.reference)
         if options.against:
             old, new = (
