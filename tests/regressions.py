@@ -41,7 +41,8 @@ def nothing():
 
 def shifted_positions():
     def shift(real, bridge, tokens, **options):
-        return real(bridge, tokens, position_ids=torch.arange(tokens.shape[1])[None] + 3, **options)
+        positions = options.pop("position_ids", torch.arange(tokens.shape[1])[None])
+        return real(bridge, tokens, position_ids=positions + 3, **options)
 
     wrap(Bridge, "run_with_hooks", shift)
 

@@ -51,6 +51,7 @@ REAL = {
     "pythia": "EleutherAI/pythia-70m-deduped",
     "smollm2": "HuggingFaceTB/SmolLM2-135M",
 }
+REAL_ROUNDING = 5e-3  # Pythia's logits are over 1,000, where one step of float32 is 1.2e-4
 PARALLEL, DELEGATED = {"resid_mid"}, {"attn_scores", "pattern"}
 LACKS = {
     "falcon": PARALLEL,
@@ -289,13 +290,15 @@ def test_path_patching_is_as_in_plain_transformers(name, model, plain):
         for engine in ("batched", "reference"):
             runner, senders = Runner(model, engine, sampled=False), components(["0.1"], at)
             ours = path_scan(runner, PROMPTS[:1], CORRUPTED[:1], senders, METRIC, receivers)
-            assert ours.iat[0, 0] == pytest.approx(expected, abs=1e-3 if name in REAL else 5e-6)
+            assert ours.iat[0, 0] == pytest.approx(
+                expected, abs=REAL_ROUNDING if name in REAL else 5e-6
+            )
 
 
 def test_attribution_and_circuits_are_as_in_plain_transformers(name, model, plain):
     runner, prompts = Runner(model, strict=True), PROMPTS[:1]
     study = PlainStudy(plain, model.prompt_tokens, model.first_token)
-    close = partial(pytest.approx, abs=1e-3 if name in REAL else 1e-5)
+    close = partial(pytest.approx, abs=REAL_ROUNDING if name in REAL else 1e-5)
     if model.has(Site(1, "z")):
         kept = only_circuit(
             runner, prompts, components(["1.1"], "END"), ResampleAblation(CORRUPTED[:1])
