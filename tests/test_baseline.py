@@ -25,7 +25,7 @@ def watched(toy):
     for slug in "abcdefg":
         toy.add_claim(slug, told(slug), FIGURE, rests_on="guess" if slug == "b" else "known")
     toy.baseline = toy.root / "expected" / "baseline.json"
-    first = toy.run("--update-baseline", "-n", "2")
+    first = toy.run("--update-baseline")
     assert (first.status, first.output.count(": added")) == (0, 7), first.output
     return toy
 

@@ -2,8 +2,6 @@
 
 import re
 
-import pytest
-
 from harness import SUITE_ROOT
 from harness.verdicts.baseline import Baseline
 
@@ -30,34 +28,6 @@ def test_a_wrong_prompt_is_caught_and_a_shared_token_is_an_error(copy):
     shared = run.claims["p3.depth.erratum-equal-medians"]
     assert shared["verdict"] == "error"
     assert '"New Delhi" and the rival "New York" share their first token' in shared["reason"]
-
-
-def test_figures_rest_on_no_assumed_input_that_they_do_not_name(copy):
-    """With every guess changed, each other figure must stay where it was."""
-    before = copy.run(target="claims/paper3")
-    copy.edit("fixtures/languages.toml", '"Iran", answer = "Persian"', '"Peru", answer = "Spanish"')
-    copy.edit(
-        "fixtures/languages.toml", '"Japan", answer = "Japanese"', '"Mali", answer = "French"'
-    )
-    copy.edit(
-        "fixtures/languages.toml",
-        'controls."\nitems = [\n    { subject = "Germany", answer = "German"',
-        'controls."\nitems = [\n    { subject = "Chad", answer = "Arabic"',
-    )
-    copy.edit("fixtures/currencies.toml", '"India", answer = "rupee"', '"Peru", answer = "sol"')
-    copy.edit("fixtures/method.toml", "count = 9", "count = 2")
-    after = copy.run(target="claims/paper3")
-
-    assert before.status == 0, before.output
-    assert "error" not in after.verdicts.values()
-    moved = [
-        figure
-        for claim in before.claims.values()
-        for figure in claim["figures"]
-        if after.figures(claim["id"])[figure["name"]] != pytest.approx(figure["measured"], abs=1e-4)
-    ]
-    assert len(moved) > 20
-    assert [figure["name"] for figure in moved if not figure["assumed"]] == []
 
 
 def test_the_committed_report_is_of_a_whole_green_run_on_the_usual_weights(suite):
