@@ -85,5 +85,7 @@ def _remedy(error: Exception, status: int | None) -> str:
 
 
 def _refusal(what: str, error: Exception, remedy: str, alternative: str) -> Unavailable:
-    cause = first_line(error.__cause__ or error)
+    root = error.__cause__ or error
+    status = getattr(getattr(root, "response", None), "status_code", 0)
+    cause = f"the hub answered {status}" if status >= 400 else first_line(root)
     return Unavailable(f"{what} could not be fetched ({cause}); {remedy}, or pass {alternative}.")
