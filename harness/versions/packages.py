@@ -72,7 +72,7 @@ def needed_by(roots: Iterable[str], packages: Packages) -> Packages:
 
 
 def torch_build(torch: Package) -> str:
-    """Such as "CUDA 12.8". PyPI's version numbers don't say, and importing torch takes seconds."""
+    """Such as "CUDA 12.8". A version number need not say, and importing torch takes seconds."""
     facts = runpy.run_path(str(torch.site / "torch" / "version.py"))
     builds = {"CUDA": facts.get("cuda"), "ROCm": facts.get("hip")}
     return next((f"{kind} {version}" for kind, version in builds.items() if version), "CPU")

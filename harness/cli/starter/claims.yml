@@ -10,8 +10,8 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - name: Install
@@ -23,7 +23,7 @@ jobs:
           pip install "${SOURCE:?Set the repository variable CLAIMSUITE_SOURCE}"
       # Once you have committed a baseline, add --require-baseline.
       - run: claimsuite run --suite . --require-all
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: report
