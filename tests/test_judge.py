@@ -207,3 +207,8 @@ def test_a_finding_that_needs_the_reading_in_use_stands_on_a_guess():
 def test_without_key_figures_there_is_only_a_verdict():
     result = judged('figures.x.published = "1"', {"x": 2})
     assert (result.verdict, result.stands, standing(result)) == ("contradicted", None, "unjudged")
+
+
+def test_an_older_suites_note_on_a_figure_that_was_rounded_twice_fails_nothing():
+    claim = 'figures.x = { published = "0.204", discrepancy = "It was rounded twice." }'
+    assert [judged(claim, {"x": x}).outcome for x in (0.20346, 0.204)] == ["passed", "failed"]

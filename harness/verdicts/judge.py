@@ -163,7 +163,7 @@ def _direction_only(figure: FigureResult) -> FigureResult:
 
 
 def _reason(figures: list[FigureResult], given: Circumstances) -> str | None:
-    mended = [figure for figure in figures if figure.ok and figure.discrepancy]
+    mended = [figure for figure in figures if figure.mended]
     missed = sorted((figure for figure in figures if not figure.ok), key=lambda f: f.excused)
     lines = [f"{describe(f)}; it holds now, so remove its recorded discrepancy" for f in mended]
     lines += map(describe, missed)

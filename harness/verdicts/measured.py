@@ -127,6 +127,15 @@ class FigureResult(Comparison, ExpectedFigure):
         return bool(self.assumed or self.given_by or (self.sampling and self.sampling.undecided))
 
     @property
+    def mended(self) -> bool:
+        """Whether it holds in spite of a recorded discrepancy.
+
+        A note on a figure that was rounded twice is still true, and older suites have such notes.
+        """
+        rounded_twice = abs(self.difference or 0) * 1.1 > (self.tolerance or 0) > 0
+        return bool(self.ok and self.discrepancy) and not (rounded_twice and not self.sampling)
+
+    @property
     def firm(self) -> bool:
         """Whether it can bring its finding down: no open guess or small sample is in the way."""
         return not (self.assumed or (self.sampling and self.sampling.key_undecided))

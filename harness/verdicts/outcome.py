@@ -34,7 +34,7 @@ def conclude(judged: ClaimResult, guard: Guard | None, policy: Policy) -> ClaimR
 
 def outcome(claim: ClaimResult, policy: Policy) -> Outcome:
     surprising = any(
-        bool(figure.discrepancy) if figure.ok else not (figure.excused or figure.discrepancy)
+        figure.mended if figure.ok else not (figure.excused or figure.discrepancy)
         for figure in claim.figures
     )
     unaccepted = not policy.accepting or any(move.protected for move in claim.moved)
