@@ -10,12 +10,11 @@ from ..verdicts.wording import claims
 from .notices import open_by_input
 
 WIDTH = 100
-INTRODUCTION = (
-    "Save this as a file, change what you know better, and run with --inputs=FILE. Tables and keys "
-    "that you delete or leave as they are keep their usual values. If a table holds the value that "
-    "the paper's author used, add this line to it, and a mismatch counts against the paper: "
-    'source = "author". The guesses that leave most verdicts open in the baseline come first.'
-)
+INTRODUCTION = """\
+# Save this as a file, change what you know better, and run with --inputs=FILE. Tables and keys that
+# you delete or leave as they are keep their usual values. The guesses that leave most verdicts open
+# in the baseline come first. If a table holds the values that the paper's author used, add this
+# line to it, and a mismatch counts against the paper: source = "author\""""
 
 
 def as_input_file(inputs: Mapping[str, InputRecord], results: list[ClaimResult]) -> str:
@@ -25,7 +24,7 @@ def as_input_file(inputs: Mapping[str, InputRecord], results: list[ClaimResult])
         inputs, key=lambda n: (inputs[n].source != "assumed", -left_open[n], -resting[n])
     )
     tables = [_table(name, inputs[name], left_open[name], resting[name]) for name in order]
-    return "\n\n".join([_comment(INTRODUCTION), *tables]) + "\n"
+    return "\n\n".join([INTRODUCTION, *tables]) + "\n"
 
 
 def _table(name: str, entry: InputRecord, left_open: int, resting: int) -> str:
