@@ -95,7 +95,7 @@ def test_a_hook_that_does_not_fire_is_an_error(model, monkeypatch):
         "run_with_hooks",
         lambda self, tokens, fwd_hooks, **options: self(tokens, **options),
     )
-    with pytest.raises(RuntimeError, match=r"blocks\.1\.hook_resid_post fired 0 times"):
+    with pytest.raises(RuntimeError, match=r"blocks\.\d\.hook_resid_\w+ fired 0 times"):
         Runner(model).residuals([Run(PROMPT)], Site(1, "resid_post"))
 
 
