@@ -18,9 +18,9 @@ settings.load_profile("seeded")
 
 # The files for `make quick`. They use tiny models or none.
 QUICK = """
-    bad_files circuits datafiles definitions devices engines estimates expected figures guard
-    isolation judge model_files paper5_docs paper_inputs properties public_api report robustness
-    sae_architectures sae_inputs sae_loading sampled_prompts standalone statistics support
+    datafiles definitions devices engines estimates expected figures guard judge model_files
+    paper5_docs paper_inputs properties public_api report robustness sae_architectures
+    sae_inputs sae_loading sampled_prompts standalone statistics support
 """.split()  # noqa: SIM905
 
 
