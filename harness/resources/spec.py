@@ -8,14 +8,12 @@ from pydantic import StrictBool, ValidationInfo, model_validator
 
 from ..datafiles import Number, Table, Text
 from ..user_paths import user_path
-from .weights import HubModel, Repo, checked_folder
+from .weights import REPO_PATTERN, HubModel, Repo, checked_folder
 
 CORPUS, SAE = "corpus", "sae"
 RESERVED_NAMES = ("claim", "inputs", "noise_floors", "request", "headline", "heavy", SAE, CORPUS)
 
 Dtype = Literal["float32", "float16", "bfloat16"]
-
-_HUB_ID = re.compile(r"((?P<owner>\w[\w.-]*)/)?\w[\w.-]*")
 
 
 def fixture_name(resource: str) -> str:
@@ -45,7 +43,7 @@ class ModelEntry(Table):
     @model_validator(mode="after")
     def _find_folder(self, info: ValidationInfo) -> Self:
         root = (info.context or {}).get("root", Path())
-        folder, hub_id = root / user_path(self.repo), _HUB_ID.fullmatch(self.repo)
+        folder, hub_id = root / user_path(self.repo), re.fullmatch(REPO_PATTERN, self.repo)
         if self.repo and folder.is_dir():
             if self.revision:
                 raise ValueError(f"{self.repo} is a folder, so it can't have a revision")

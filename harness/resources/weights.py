@@ -26,11 +26,11 @@ from .model_files import (
 
 __all__ = ["HubModel", "Repo", "checked_folder", "hub_id", "parse_source", "sha256", "weight_files"]
 
-_REPO = r"((?P<owner>\w[\w.-]*)/)?\w[\w.-]*"
-_HUB_ID = re.compile(rf"(?P<repo>{_REPO})(@(?P<revision>\w[\w./-]*))?", re.ASCII)
+REPO_PATTERN = r"((?P<owner>\w[\w.-]*)/)?\w[\w.-]*"
+_HUB_ID = re.compile(rf"(?P<repo>{REPO_PATTERN})(@(?P<revision>\w[\w./-]*))?", re.ASCII)
 _SHORT_IDS = ("gpt2", "gpt2-medium", "gpt2-large", "gpt2-xl", "distilgpt2", "openai-gpt")
 
-Repo = Annotated[str, Field(pattern=f"^{_REPO}$")]
+Repo = Annotated[str, Field(pattern=f"^{REPO_PATTERN}$")]
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,11 @@ import claimsuite as cs
 pytestmark = pytest.mark.xdist_group("circuit")
 
 
+def size_of(change):
+    """With the sign that makes its mean positive, since the paper reports absolute differences."""
+    return change if change.mean() > 0 else -change
+
+
 @pytest.fixture
 def method(inputs):
     return inputs.circuit, inputs.knockout
@@ -35,9 +40,8 @@ def test_faithfulness(claim, gpt2, task, method, whole_model):
 def test_naive(claim, gpt2, task, method, whole_model, inputs):
     heads = inputs.naive_circuit.heads
     alone = gpt2.run("the naive circuit", knockouts.circuit_alone, task, *method, heads).margin
-    gap = whole_model.margin - alone
     claim.check(keeps_most=cs.Ratio(alone, whole_model.margin))
-    claim.check(gap=cs.Mean(gap if gap.mean() > 0 else -gap))
+    claim.check(gap=cs.Mean(size_of(whole_model.margin - alone)))
 
 
 @pytest.mark.claim("ioi.circuit.incomplete")
@@ -45,8 +49,7 @@ def test_incomplete(claim, gpt2, scanned, method, reduced, whole_model, inputs):
     sets = inputs.greedy_sets.sets
     model = gpt2.run("reduced models", knockouts.from_the_model, scanned, *method, sets)
     gaps = model - reduced[model.columns]
-    gap = gaps[gaps.mean().abs().idxmax()]
-    gap = gap if gap.mean() > 0 else -gap
+    gap = size_of(gaps[gaps.mean().abs().idxmax()])
     claim.check(large=cs.Ratio(gap, whole_model.margin[: len(gap)]), largest=cs.Mean(gap))
 
 
@@ -55,11 +58,11 @@ def test_minimality(claim, reduced, whole_model, inputs):
     whole, scores = whole_model.margin[: len(reduced)], {}
     for head, others in inputs.minimality_sets.removed.items():
         change = reduced[column(others)] - reduced[column((*others, head))]
-        scores[head] = cs.Ratio(change if change.mean() > 0 else -change, whole)
+        scores[head] = cs.Ratio(size_of(change), whole)
     claim.check(weakest_head=min(scores.values(), key=float))
     rows = {head: {"score": own.value, "error": own.error} for head, own in scores.items()}
     claim.show("Each head", pd.DataFrame.from_dict(rows, orient="index"))
-    points = [cs.Point(x=h, y=own.value, low=own.low, high=own.high) for h, own in scores.items()]
+    points = [cs.Point(x=head, y=own) for head, own in scores.items()]
     claim.plot("Each head", points, x="head", y="share of the logit difference", kind="dots")
 
 
