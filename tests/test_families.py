@@ -154,7 +154,7 @@ def test_every_site_and_intervention_is_as_in_plain_transformers(model, plain):
         assert_close(reference.lens([Run(PROMPT)])[0, -1], unedited)
 
 
-def test_the_engines_agree_on_random_mixes(name, model):
+def test_the_engines_agree_on_random_mixes(name, folder, model):
     runs = random_runs(model, seed=0, count=3 if name in REAL else 10)
     tokens = np.random.default_rng(0).integers(model.d_vocab, size=(len(runs), 2)).tolist()
     batched, reference = Runner(model, sampled=False), Runner(model, "reference")
@@ -165,9 +165,12 @@ def test_the_engines_agree_on_random_mixes(name, model):
     ours, theirs = (np.concatenate(runner.losses(runs[2:])) for runner in (batched, reference))
     np.testing.assert_allclose(ours, theirs, rtol=0, atol=limit)
 
+    if name == "pythia":  # rounding alone moves its float32 gradients by 2e-3, on either engine
+        precise = cpu_model(folder, dtype="float64")
+        batched, reference = Runner(precise, sampled=False), Runner(precise, "reference")
     steered = [Run(PROMPT, (AddVector(Site(0, "resid_post"), np.zeros(model.d_model)),))]
     ours, theirs = (runner.gradients(steered, tokens[:1]) for runner in (batched, reference))
-    assert_close(ours, theirs, 2e-3 if name in REAL else 1e-4)
+    assert_close(ours, theirs, 1e-4)
 
 
 @pytest.mark.filterwarnings("ignore:.*(does not support|does not fold)")
