@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from harness.resources.once import OnceCache
+
 from .loopback_hub import COMMIT
 
 EXPERIMENTS = """
@@ -39,6 +41,33 @@ def add_depth_claim(toy, slug, model="small"):
 def toy(toy):
     toy.write("claims/test_toy.py", EXPERIMENTS, "a")
     return toy
+
+
+def test_a_remembered_failure_keeps_its_own_traceback():
+    once, depths = OnceCache(), set()
+    for _ in range(3):
+        with pytest.raises(ZeroDivisionError) as raised:
+            once("key", lambda: 1 / 0)
+        depths.add(len(raised.traceback))
+    assert (len(depths), raised.traceback[-1].name) == (1, "<lambda>")
+
+
+def test_only_an_unexpected_error_has_its_traceback_formatted(toy, hub):
+    """Formatting parses every file on the stack, which takes longer than most claims do."""
+    noting = """
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.failed:
+        print(f"{item.name} shows source: {'def ' in report.longreprtext}")
+    return report
+"""
+    toy.write("conftest.py", "import pytest\n" + noting, "a")
+    add_depth_claim(toy, "refused")
+    toy.add_claim("broken", "1 / 0")
+    output = toy.run("-n0", "-s", env=hub.env).output
+    assert "test_refused shows source: False" in output
+    assert "test_broken shows source: True" in output
 
 
 @pytest.mark.parametrize("workers", ["0", "2"])

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pytest
 from _pytest.runner import runtestprotocol
 
-from ..errors import NotApplicable, Unavailable, in_words
+from ..errors import InputError, NotApplicable, Unavailable, in_words
 from ..inference.conventions import Conventions
 from ..measuring.claim import Claim
 from ..resources.pool import ResourcePool
@@ -107,7 +107,12 @@ class Attempts:
         self._pool.check_models()
 
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> None:
-        if (attempt := item.stash.get(ATTEMPT, None)) and call.excinfo:
-            attempt.errors[call.when] = call.excinfo.value
-            if isinstance(call.excinfo.value, Unavailable):
-                attempt.claim.usage.note_missing(call.excinfo.value)
+        if not ((attempt := item.stash.get(ATTEMPT, None)) and call.excinfo):
+            return
+        error = attempt.errors[call.when] = call.excinfo.value
+        if isinstance(error, Unavailable):
+            attempt.claim.usage.note_missing(error)
+        if isinstance(error, InputError | Unavailable):
+            # These are told in words, and pytest would parse every file in their tracebacks.
+            told = pytest.fail.Exception(str(error), pytrace=False)
+            call.excinfo = pytest.ExceptionInfo.from_exception(told.with_traceback(call.excinfo.tb))

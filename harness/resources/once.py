@@ -2,9 +2,15 @@
 
 import traceback
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar, cast
+from types import TracebackType
+from typing import Any, NamedTuple, TypeVar, cast
 
 T = TypeVar("T")
+
+
+class _Failure(NamedTuple):
+    error: Exception
+    origin: TracebackType | None
 
 
 class OnceCache:
@@ -19,10 +25,11 @@ class OnceCache:
                 self._results[key] = compute()
             except Exception as error:
                 traceback.clear_frames(error.__traceback__)  # they may hold a large model
-                self._results[key] = error
-        if isinstance(self._results[key], Exception):
-            raise self._results[key]
-        return cast(T, self._results[key])
+                self._results[key] = _Failure(error, error.__traceback__)
+        found = self._results[key]
+        if isinstance(found, _Failure):
+            raise found.error.with_traceback(found.origin)  # or it would grow with each caller
+        return cast(T, found)
 
     def __contains__(self, key: Hashable) -> bool:
         return key in self._results
