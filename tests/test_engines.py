@@ -120,6 +120,31 @@ def test_only_what_lies_after_an_edit_is_computed(model):
     assert endings == [(layer, 1, 7 + 3 + 3) for layer in range(3)]
 
 
+def shapes_given(module, work):
+    shapes = []
+    with module.register_forward_hook(lambda _, args, out: shapes.append(tuple(out.shape[:2]))):
+        work()
+    return shapes
+
+
+def test_the_last_mlp_and_the_unembedding_get_only_the_last_position(model):
+    runs = [Run(PROMPT, (ScaleHead(1, head, 0, Positions(2)),)) for head in range(4)]
+    batched, reference = Runner(model, sampled=False), Runner(model, "reference")
+    mlp, unembed = model._bridge.blocks[-1].mlp, model._bridge.unembed
+    assert shapes_given(mlp, lambda: batched.logits(runs)) == [(1, 7), (4, 1)]
+    assert shapes_given(mlp, lambda: batched.losses(runs)) == [(4, 5)]
+    assert shapes_given(unembed, lambda: reference.logits(runs)) == [(1, 1)] * 4
+
+
+def test_prompts_of_all_lengths_are_unembedded_together(model, monkeypatch):
+    monkeypatch.setattr(prefixes, "LOGITS_AHEAD", 3)
+    runs, found = [Run(PROMPT + " a" * count) for count in range(6)], []
+    runner = Runner(model, sampled=False)
+    shapes = shapes_given(model._bridge.unembed, lambda: found.extend(runner.logits(runs)))
+    assert [rows for rows, positions in shapes if positions] == [4, 2]
+    np.testing.assert_allclose(found, Runner(model, "reference").logits(runs), atol=1e-4)
+
+
 @pytest.mark.parametrize("room", [1, 3e4, 1e9])
 def test_shared_beginnings_give_what_whole_prompts_give(model, room, monkeypatch):
     """One runner is asked again and again, while its tree fills up and is cleared."""
@@ -129,7 +154,9 @@ def test_shared_beginnings_give_what_whole_prompts_give(model, room, monkeypatch
     for _ in range(6):
         endings = [" ".join(choose.choices("ab", k=choose.randint(1, 5))) for _ in range(5)]
         runs = [
-            Run(f"{PROMPT} {ending}", (ScaleHead(1, 0, 0, Positions.LAST),)) for ending in endings
+            Run(f"{PROMPT} {ending}", edits)
+            for ending in endings
+            for edits in ((), (ScaleHead(1, 0, 0, Positions.LAST),))
         ]
         np.testing.assert_allclose(runner.logits(runs), reference.logits(runs), atol=1e-4)
     assert runner._engine._trees

@@ -33,12 +33,15 @@ class Bank:
 
 
 def derive_bank(runner: Runner, inputs: Inputs, site: Site) -> Bank:
+    domains = inputs.capitals, inputs.languages, inputs.currencies
+    runs = [own.run(fact) for own in domains for fact in (*own.controls, *own.candidates)]
+    residuals = dict(zip(runs, runner.residuals(runs, site), strict=True))
     contrasts = {
         domain.name: Contrast(
-            controls=runner.residuals([domain.run(fact) for fact in domain.controls], site),
-            candidates=runner.residuals([domain.run(fact) for fact in domain.candidates], site),
+            controls=np.array([residuals[domain.run(fact)] for fact in domain.controls]),
+            candidates=np.array([residuals[domain.run(fact)] for fact in domain.candidates]),
         )
-        for domain in (inputs.capitals, inputs.languages, inputs.currencies)
+        for domain in domains
     }
     contrasts["demonym"] = Contrast.pooled([contrasts["languages"], contrasts["currencies"]])
     vectors = {name: contrast.vector for name, contrast in contrasts.items()}

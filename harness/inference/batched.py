@@ -96,6 +96,8 @@ class Batched:
             found = self._passes[key] = self._model.forward_resumable(tokens, edits, sites)
         if reading.sites or reading.tokens is not None:
             return found
+        if tree and not reading.all_logits:
+            return replace(found, logits=tree.last_logits(tokens, later))
         final = found.activations[self._model.checkpoints[-1]]
         logits = self._model.unembed(final if reading.all_logits else final[:, -1:])
         return replace(found, logits=logits)
@@ -165,12 +167,12 @@ class Batched:
     ) -> Tensor:
         import torch
 
-        stream = self._model.resume(unedited, [branch for _, branch in batch])
+        stream = self._model.resume(unedited, [one for _, one in batch], not reading.all_logits)
         if reading.all_logits:
             before = unedited.logits[[branch.row for _, branch in batch], : -stream.shape[1]]
             return torch.cat([before, self._model.unembed(stream)], dim=1)
         tokens = reading.tokens and [reading.tokens[index] for index, _ in batch]
-        return self._model.unembed(stream[:, -1:], tokens)
+        return self._model.unembed(stream, tokens)
 
     def _whole(self, length: int, reading: OutputSpec, sites: Iterable[Site]) -> int:
         """How many whole passes fit in a batch."""

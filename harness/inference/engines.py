@@ -95,7 +95,9 @@ class Reference:
         for index, run in enumerate(runs):
             tokens = self.model.prompt_tokens(run.prompt)
             edits = (*run.background, *self._arrivals(tokens, run), *run.interventions)
-            whole = self.model.forward([tokens], [edits], reading.sites, all_logits=True)
+            whole = self.model.forward(
+                [tokens], [edits], reading.sites, all_logits=reading.all_logits
+            )
             yield Output.of_row(index, whole, 0, reading)
 
     def _arrivals(self, tokens: list[int], run: Run) -> tuple[Patch, ...]:
@@ -103,7 +105,7 @@ class Reference:
             return ()
 
         def found(edits: Sequence[Intervention], sites: list[Site]) -> dict[Site, Tensor]:
-            whole = self.model.forward([tokens], [edits], sites, all_logits=True)
+            whole = self.model.forward([tokens], [edits], sites, all_logits=False)
             return {site: whole.activations[site][0] for site in sites}
 
         layers = self.model.n_layers

@@ -30,13 +30,16 @@ def sum_of_heads(layer: int, attention: Any) -> str:
 
 
 class Hooks:
-    """For one pass over a batch, with each row's own edits."""
+    """For one pass over a batch, with each row's own edits.
+
+    If the prompts' `length` is given, an activation may hold only their last positions.
+    """
 
     def __init__(
-        self, edits: Sequence[Sequence[Intervention]], keep: Collection[Site] = (), skipped: int = 0
+        self, edits: Sequence[Sequence[Intervention]], keep: Collection[Site] = (), length: int = 0
     ) -> None:
         self.kept: dict[Site, Tensor] = {}
-        self._edits, self._keep, self._skipped = edits, keep, skipped
+        self._edits, self._keep, self._length = edits, keep, length
         self._rows: dict[Site, set[int]] = defaultdict(set)
         for row, own in enumerate(edits):
             for edit in own:
@@ -56,8 +59,9 @@ class Hooks:
         self._fired[site] += 1
         if rows := self._rows.get(site):
             before, batch = batch, batch.clone()
+            skipped = self._length and self._length - batch.shape[1]
             for row in rows:
-                batch[row] = edited(before[row], site, self._edits[row], self._skipped)
+                batch[row] = edited(before[row], site, self._edits[row], skipped)
         if site in self._keep:
             self.kept[site] = batch.clone()  # some models go on to add to it in place
         return batch

@@ -39,7 +39,7 @@ class Intervention(Protocol):
     def apply(self, activation: Float[Tensor, "pos ..."], /) -> Float[Tensor, "pos ..."]:
         """The edited activation, as a new tensor. It must treat each position on its own.
 
-        An engine may leave out the first few of `positions`, if the edit changes nothing there.
+        An engine may leave out the first few of `positions`, if they can't change the result.
         """
 
 

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from copy import copy
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -287,7 +287,8 @@ class Model:
     ) -> Pass:
         """Run prompts of one length, each with its own interventions, and keep `sites`."""
         self.require(sites, {edit.site for edits in interventions for edit in edits})
-        options = {} if all_logits else {"logits_to_keep": 1}
+        # Not every model's forward takes this option.
+        options = {} if all_logits or self.no_shortcut else {"logits_to_keep": 1}
         logits, kept = self._run(tokens, Hooks(interventions, keep=sites), **options)
         return Pass(logits, kept, resuming.past_in(None), [])
 
@@ -341,27 +342,32 @@ class Model:
         taps.check_fired()
         return logits, taps.kept
 
-    def resume(self, earlier: Pass, branches: Sequence[Branch]) -> Float[Tensor, "run pos d_model"]:
+    def resume(
+        self, earlier: Pass, branches: Sequence[Branch], last_only: bool = False
+    ) -> Float[Tensor, "run pos d_model"]:
         """The last block's output for branches of one length, given in the order of their layers.
 
         Each joins the batch at its own block, and reuses the keys and values before its positions.
         TransformerLens's own `start_at_layer` would run the earlier blocks all the same.
+        With `last_only`, the last MLP runs on the last position alone, and only that is returned.
         """
         layers = [branch.layer for branch in branches]
         rows = [branch.row for branch in branches]
         entering = torch.stack([branch.stream for branch in branches])
         skipped = earlier.length - entering.shape[1]
-        taps = Hooks([branch.edits for branch in branches], skipped=skipped)
+        taps = Hooks([branch.edits for branch in branches], length=earlier.length)
 
         stream, blocks = entering[:0], self._network.blocks
-        with self._network.hooks(fwd_hooks=taps.on(self._network)):
+        sparing = resuming.last_position_only(blocks[-1].mlp) if last_only else nullcontext()
+        with self._network.hooks(fwd_hooks=taps.on(self._network)), sparing:
             for layer in range(layers[0], self.n_layers):
                 joined = bisect_right(layers, layer)
                 stream = torch.cat([stream, entering[len(stream) : joined]])
                 past = resuming.past_of(earlier.past, layer, rows[:joined], skipped)
                 stream = earlier.calls[layer].repeat(blocks[layer], stream, past, skipped)
         taps.check_fired()
-        return torch.cat([stream, entering[len(stream) :]])
+        leaving = torch.cat([stream, entering[len(stream) :]])
+        return leaving[:, -1:] if last_only else leaving
 
     def with_heads_held(
         self, earlier: Pass, detours: Sequence[Detour], width: int, sites: Collection[Site]

@@ -9,7 +9,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
-from itertools import pairwise, takewhile
+from itertools import islice, pairwise, takewhile
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,6 +27,7 @@ Column = Site | tuple[str, int]
 
 # Attention takes the square of a pass's length, and a shorter pass reads the weights more often.
 TOKENS_IN_A_PASS = 320
+LOGITS_AHEAD = 100  # 20 MB on GPT-2
 _ROOT = -1
 
 
@@ -58,6 +59,8 @@ class PrefixTree:
         self._children: dict[tuple[int, int], int] = {}
         self._nodes: list[tuple[int, int]] = []  # each has its parent and its token
         self._columns: dict[Column, Tensor] = {}
+        self._ends: dict[Tokens, int] = {}
+        self._logits: dict[Tokens, Tensor] = {}
 
     def pass_of(
         self, prompts: Sequence[Tokens], sites: Iterable[Site], later: Iterable[Tokens]
@@ -91,6 +94,19 @@ class PrefixTree:
         no_logits = torch.empty(len(prompts), 0, 0, device=self._model.device)
         return Pass(no_logits, found, past, self._model.block_calls(len(prompts[0])))
 
+    def last_logits(self, prompts: Sequence[Tokens], later: Iterable[Tokens]) -> Tensor:
+        """For prompts that were just passed. Some `later` ones join in, whatever their lengths.
+
+        Reading the unembedding takes nearly as long for one row as for many.
+        """
+        import torch
+
+        if not self._logits.keys() >= {*prompts}:
+            ready = [*prompts, *takewhile(self._ends.__contains__, islice(later, LOGITS_AHEAD))]
+            final = self._columns[self._model.checkpoints[-1]][[self._ends[one] for one in ready]]
+            self._logits = dict(zip(ready, self._model.unembed(final[:, None]), strict=True))
+        return torch.stack([self._logits[prompt] for prompt in prompts])
+
     def _path(self, prompt: Tokens) -> list[int]:
         path, node = [], _ROOT
         for token in prompt:
@@ -99,6 +115,7 @@ class PrefixTree:
             if node == len(self._nodes):
                 self._nodes.append(step)
             path.append(node)
+        self._ends[prompt] = node
         return path
 
     def _compute(self, known: int) -> None:

@@ -1,7 +1,7 @@
 """Runs a model's later blocks by themselves, on a prompt's later positions."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -68,6 +68,14 @@ def heads_held(attention: Any, z: Tensor, inputs: Iterable[str]) -> Iterator[Non
         del vars(attention)["forward"]
 
 
+def last_position_only(mlp: Any) -> AbstractContextManager[object]:
+    """The block then adds the last position's output to every position, so the others are wrong."""
+    handle: AbstractContextManager[object] = mlp.register_forward_pre_hook(
+        lambda _, args: (args[0][:, -1:], *args[1:])
+    )
+    return handle
+
+
 @contextmanager
 def recording(blocks: Any) -> Iterator[list[BlockCall]]:
     calls: list[BlockCall] = []
@@ -99,8 +107,9 @@ def past_of(kept: Past, layer: int, rows: list[int], length: int) -> DynamicCach
     own = DynamicCache()
     if length:
         chosen = rows[:1] if len(set(rows)) == 1 else rows  # a scan of one prompt needs no copies
-        past = (both[chosen, :, :length] for both in kept(layer))
-        own.update(*(part.expand(len(rows), -1, -1, -1) for part in past), layer)
+        past = [both[chosen, :, :length].expand(len(rows), -1, -1, -1) for both in kept(layer)]
+        own.update(*(part[:, :, :0] for part in past), layer)  # it copies whatever it is given
+        own.layers[layer].keys, own.layers[layer].values = past
     return own
 
 
