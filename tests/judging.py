@@ -4,6 +4,10 @@ import tomllib
 from pathlib import Path
 from textwrap import dedent
 
+import numpy as np
+from scipy import stats
+
+from harness.analysis.estimates import Mean
 from harness.datafiles import validate
 from harness.verdicts.expectations import ClaimTable, Expectation
 from harness.verdicts.judge import Circumstances, judge, judge_reading
@@ -32,6 +36,11 @@ INPUTS = {
     ),
 }
 NO_XL = Missing(resource="xl", kind="refused", reason="No XL.")
+
+
+def mean_of(value, error, size=100):
+    sample = stats.zscore(np.random.default_rng(0).normal(size=size), ddof=1)
+    return Mean(value + sample * error * size**0.5)
 
 
 def expectation(toml, name="t.topic.a", inputs=INPUTS, floors=DEFAULT_FLOORS):

@@ -9,14 +9,9 @@ from harness.analysis.estimates import Mean, Ratio, Share
 from harness.report.diff import compare
 from harness.verdicts.rejudging import _rejudge
 
-from .judging import expectation, judged, record
+from .judging import expectation, judged, mean_of, record
 
 NUMBERS = np.random.default_rng(0).normal(size=(2, 400))
-
-
-def mean_of(value, error, size=100):
-    sample = stats.zscore(NUMBERS[0, :size], ddof=1)
-    return Mean(value + sample * error * size**0.5)
 
 
 def test_a_mean_and_a_share():

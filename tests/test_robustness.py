@@ -18,7 +18,7 @@ from harness.verdicts.cross_checks import recompute
 from harness.verdicts.record import Record
 from harness.verdicts.variations import load_variations
 
-from .judging import NO_XL, record
+from .judging import NO_XL, mean_of, record
 from .sample_records import LADDER, SIGNED, claim, every_state, variation
 
 VARIATIONS = """
@@ -98,6 +98,21 @@ def test_a_passing_placebo_and_a_reversing_choice_come_first():
     ]
     results = [row["The finding"] for row in variation_tables.versions(good)]
     assert results == ["holds", "fails", "fails", "not measured", "appears in the placebo too"]
+
+
+def test_a_sample_too_small_to_decide_neither_reverses_a_finding_nor_clears_a_placebo():
+    toml = 'key = ["x"]\nfigures.x.above = 0'
+    one, unclear = claim("one", toml, {"x": mean_of(2, 0.1)}), {"x": mean_of(-0.1, 0.1)}
+    one.variations = [
+        variation(toml, "wording", "choice", unclear=unclear, clear={"x": mean_of(1, 0.1)}),
+        variation(toml, "no-task", "placebo", unclear=unclear),
+    ]
+    assert robustness.sentences(one) == [
+        "The finding holds under 1 of 2 other choices (1 undecided).",
+        "The finding appears in 0 of 1 placebos (1 undecided).",
+    ]
+    results = [row["The finding"] for row in variation_tables.versions(one)]
+    assert results == ["undecided", "holds", "undecided"]
 
 
 def test_the_curve_has_the_choices_that_gave_no_number():

@@ -66,6 +66,8 @@ def readings(claim: ClaimResult) -> Rows:
 def _under(claim: ClaimResult, reading: ReadingResult) -> str:
     if reading.problem:
         return "not measured"
+    if reading.undecided and not reading.reversed:
+        return "undecided"
     return "fails" if reading.reversed else "holds" if claim.key_figures else "not judged"
 
 

@@ -4,6 +4,8 @@ Only the key figures count. A claim that names none is tallied on its directions
 bounds, orders, sets and texts.
 """
 
+from collections import Counter
+
 from ..verdicts.measured import FigureResult, VersionResult
 from ..verdicts.record import ClaimResult, Record, VariationKind, VariationResult
 from ..verdicts.wording import show_value
@@ -24,11 +26,16 @@ def tallied(claim: ClaimResult) -> list[FigureResult]:
 
 
 def holds(claim: ClaimResult, version: VersionResult) -> bool | None:
-    """None if the version broke, lacks a figure that decides, or nothing is tallied."""
+    """None if the version broke, lacks a figure, is undecided, or nothing is tallied."""
     names = {figure.name for figure in tallied(claim)}
     if names & set(version.reversed):
         return False
-    return True if names and names <= version.values.keys() else None
+    return True if names and names <= version.values.keys() - version.undecided else None
+
+
+def why_open(version: VersionResult) -> str:
+    """For a version that neither holds nor fails."""
+    return "undecided" if version.undecided else "not measured"
 
 
 def tally(claim: ClaimResult, versions: list[VersionResult], noun: str = "") -> str:
@@ -36,8 +43,12 @@ def tally(claim: ClaimResult, versions: list[VersionResult], noun: str = "") -> 
     if not (versions and tallied(claim)):
         return ""
     results = [holds(claim, version) for version in versions]
-    lacking = f" ({results.count(None)} not measured)" * (None in results)
-    return f"{results.count(True)} of {len(results)} {noun}".strip() + lacking
+    reasons = Counter(
+        why_open(v) for v, held in zip(versions, results, strict=True) if held is None
+    )
+    lacking = ", ".join(f"{count} {reason}" for reason, count in reasons.items())
+    counted = f"{results.count(True)} of {len(results)} {noun}".strip()
+    return counted + f" ({lacking})" * bool(lacking)
 
 
 def passing_placebos(claim: ClaimResult) -> list[VariationResult]:

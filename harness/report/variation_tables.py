@@ -65,7 +65,8 @@ def result(claim: ClaimResult, variation: VariationResult, version: VersionResul
     """Holding is good news under a choice and bad news under a placebo, so the words differ."""
     held = tallies.holds(claim, version)
     if held is None:
-        return "not measured" if version.problem or tallies.tallied(claim) else "not tallied"
+        counted = version.problem or tallies.tallied(claim)
+        return tallies.why_open(version) if counted else "not tallied"
     if variation.kind == "placebo":
         return "appears in the placebo too" if held else "absent from the placebo"
     return "holds" if held else "fails"
@@ -105,9 +106,10 @@ def _changes(claim: ClaimResult, version: VersionResult) -> Iterator[str]:
             yield f"{figure.label}: not measured"
             continue
         value, fails = show(figure, version.values[figure.name]), figure.name in version.reversed
+        undecided = figure.name in version.undecided
         only_a_direction = figure.published is None and isinstance(figure.measured, dict | list)
         if value != show(figure, figure.measured) and (fails or not only_a_direction):
-            yield f"{figure.label}: {value}" + " (fails)" * fails
+            yield f"{figure.label}: {value}" + " (fails)" * fails + " (undecided)" * undecided
 
 
 def _range(claim: ClaimResult, figure: FigureResult, kind: VariationKind) -> str:

@@ -72,11 +72,14 @@ def judge_version(claim: Expectation, measured: Figures, label: str) -> VersionR
     except InputError as error:
         return VersionResult(label=label, problem=str(error))
     if claim.table.key:
-        failing = [figure.name for figure in figures if figure.key and not figure.asserted]
+        failing = [figure for figure in figures if figure.key and not figure.asserted]
     else:
-        failing = [figure.name for figure in figures if figure.points_as_printed is False]
+        failing = [figure for figure in figures if figure.points_as_printed is False]
     return VersionResult(
-        label=label, values={f.name: f.measured for f in figures}, reversed=failing
+        label=label,
+        values={figure.name: figure.measured for figure in figures},
+        reversed=[figure.name for figure in failing if not figure.key_undecided],
+        undecided=[figure.name for figure in failing if figure.key_undecided],
     )
 
 

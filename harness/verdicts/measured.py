@@ -58,6 +58,11 @@ class Comparison(Target):
         return self.ok if self.direction_held is None else self.direction_held
 
     @property
+    def key_undecided(self) -> bool:
+        """Whether the sample is too small to say if it holds as a key figure."""
+        return bool(self.sampling and self.sampling.key_undecided)
+
+    @property
     def published_number(self) -> float | None:
         if isinstance(self.measured, int | float) and self.difference is not None:
             return round(self.measured - self.difference, 10)
@@ -138,7 +143,7 @@ class FigureResult(Comparison, ExpectedFigure):
     @property
     def firm(self) -> bool:
         """Whether it can bring its finding down: no open guess or small sample is in the way."""
-        return not (self.assumed or (self.sampling and self.sampling.key_undecided))
+        return not (self.assumed or self.key_undecided)
 
     @property
     def stated_tolerance(self) -> float | None:
@@ -159,11 +164,15 @@ class Trial(BaseModel):
 
 
 class VersionResult(BaseModel):
-    """A claim's figures on other inputs. `reversed` names the key figures that fail there."""
+    """A claim's figures on other inputs. `reversed` names the key figures that fail there.
+
+    Those that the sample neither confirms nor refutes are `undecided` instead.
+    """
 
     label: str
     values: dict[str, Measured] = {}
     reversed: list[str] = []
+    undecided: list[str] = []
     problem: str | None = None
 
 

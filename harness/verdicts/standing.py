@@ -76,7 +76,7 @@ def _stands(claim: ClaimResult) -> str:
 
 
 def _open(failing: list[FigureResult]) -> str:
-    few = [figure for figure in failing if figure.sampling and figure.sampling.key_undecided]
+    few = [figure for figure in failing if figure.key_undecided]
     names = _names(n for f in failing if f not in few for n in f.assumed or f.listed)
     if few and not names:
         return f"It is open until there is a larger sample: {listing([*map(sample_needed, few)])}."
@@ -121,7 +121,7 @@ def _fitted_to(claim: ClaimResult) -> list[str]:
 def _guessed_at(claim: ClaimResult) -> list[str]:
     """A guess with listed readings counts only if the finding needs the one that is in use."""
     names = [name for figure in claim.key_figures for name in figure.assumed]
-    turning = [r for r in claim.readings if r.excuses and (r.reversed or r.problem)]
+    turning = [r for r in claim.readings if r.excuses and (r.reversed or r.undecided or r.problem)]
     fewest = min((len(reading.inputs) for reading in turning), default=0)
     return _names(names + [name for r in turning if len(r.inputs) == fewest for name in r.inputs])
 
