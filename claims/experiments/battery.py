@@ -22,34 +22,43 @@ def named_tokens(runner: Runner, domain: Domain, fact: Fact) -> dict[str, int]:
 
 
 def score(runner: Runner, domain: Domain, asked: Sequence[tuple[Fact, Run]]) -> pd.DataFrame:
+    return score_across(runner, [(domain, fact, run) for fact, run in asked])
+
+
+def score_across(runner: Runner, asked: Sequence[tuple[Domain, Fact, Run]]) -> pd.DataFrame:
     """A row for each run. The route is the top token's role; a margin is attractor minus answer."""
-    rows = []
-    for (fact, run), logits in zip(asked, runner.logits([run for _, run in asked]), strict=True):
-        tokens = named_tokens(runner, domain, fact)
-        top, answer = int(logits.argmax()), tokens["answer"]
-        probabilities = softmax(logits)
-        row: dict[str, Any] = {
-            "subject": fact.subject,
-            "prompt": run.prompt,
-            "answer": fact.answer,
-            "answer_token": runner.model.token_text(answer),
-            "top_token": runner.model.token_text(top),
-            "route": next((role for role, token in tokens.items() if token == top), "other"),
-            "correct": top == answer,
-            "answer_lead": logits[answer] - np.delete(logits, answer).max(),
-            "confidence": probabilities[top],
-            "entropy": entropy_bits(probabilities),
-            "answer_probability": probabilities[answer],
-        }
-        scores = {
-            role: logits[tokens[role]] + log_prob_of_the_rest(runner, run, word)
-            for role, word in fact.contenders.items()
-        }
-        for role in fact.attractors:
-            row[f"{role}_margin"] = scores[role] - scores["answer"]
-            row[f"{role}_probability"] = probabilities[tokens[role]]
-        rows.append(row)
+    logits = runner.logits([run for _, _, run in asked])
+    rows = [_row(runner, *one, own) for one, own in zip(asked, logits, strict=True)]
     return pd.DataFrame(rows).set_index("subject")
+
+
+def _row(
+    runner: Runner, domain: Domain, fact: Fact, run: Run, logits: np.ndarray
+) -> dict[str, Any]:
+    tokens = named_tokens(runner, domain, fact)
+    top, answer = int(logits.argmax()), tokens["answer"]
+    probabilities = softmax(logits)
+    row: dict[str, Any] = {
+        "subject": fact.subject,
+        "prompt": run.prompt,
+        "answer": fact.answer,
+        "answer_token": runner.model.token_text(answer),
+        "top_token": runner.model.token_text(top),
+        "route": next((role for role, token in tokens.items() if token == top), "other"),
+        "correct": top == answer,
+        "answer_lead": logits[answer] - np.delete(logits, answer).max(),
+        "confidence": probabilities[top],
+        "entropy": entropy_bits(probabilities),
+        "answer_probability": probabilities[answer],
+    }
+    scores = {
+        role: logits[tokens[role]] + log_prob_of_the_rest(runner, run, word)
+        for role, word in fact.contenders.items()
+    }
+    for role in fact.attractors:
+        row[f"{role}_margin"] = scores[role] - scores["answer"]
+        row[f"{role}_probability"] = probabilities[tokens[role]]
+    return row
 
 
 def score_trials(runner: Runner, domain: Domain, trials: Sequence[Trial]) -> pd.DataFrame:

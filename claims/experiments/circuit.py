@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from claimsuite import Positions, Run, Runner
+from claimsuite import Patch, Positions, Run, Runner, Site
 from claimsuite.circuits import Component, heads, mlps, patched_runs
 from claimsuite.scoring import distinct_first_tokens
 
@@ -13,7 +14,6 @@ from .battery import score_trials
 from .domain import Domain, Fact
 from .inputs import Inputs
 from .prompts import few_shot
-from .statistics import softmax
 
 
 def restore(runner: Runner, inputs: Inputs) -> pd.DataFrame:
@@ -28,10 +28,10 @@ def restore(runner: Runner, inputs: Inputs) -> pd.DataFrame:
         clean = domain.run(fact).prompt
         corrupt = _corrupted(runner, domain, fact, inputs.patching_rule.word)
         runs = [Run(clean), Run(corrupt), *patched_runs(runner, clean, corrupt, components)]
-        probabilities = softmax(runner.logits(runs))
         names = {role: inputs.short_names.of(city) for role, city in fact.contenders.items()}
-        for role, token in distinct_first_tokens(model, names).items():
-            whole, lost, *patched = probabilities[:, token]
+        tokens = distinct_first_tokens(model, names)
+        probabilities = np.exp(runner.log_probs(runs, [[*tokens.values()]] * len(runs)))
+        for role, (whole, lost, *patched) in zip(tokens, probabilities.T, strict=True):
             city = {"subject": fact.subject, "role": role, "city": fact.contenders[role]}
             rows += [
                 city | place(component) | {"effect": (restored - lost) / (whole - lost)}
@@ -54,12 +54,15 @@ def leading_heads(effects: pd.DataFrame, top: int) -> dict[str, Sequence[str]]:
 
 def swap_first_mlp(runner: Runner, domain: Domain) -> pd.DataFrame:
     """Each candidate, with the first MLP's last-position output from each control's prompt."""
-    first = mlps(runner.model)[:1]
+    site = Site(0, "mlp_out")
+    outputs = runner.streams([domain.run(one) for one in domain.controls], site, Positions.LAST)
     trials = [
-        ({"donor": donor.subject}, fact, Run(domain.run(fact).prompt, swap.interventions))
-        for donor in domain.controls
-        # At the last position alone, a patch is the same whichever prompt it goes into.
-        for swap in patched_runs(runner, domain.run(donor).prompt, "", first, Positions.LAST)
+        (
+            {"donor": donor.subject},
+            fact,
+            domain.run(fact, Patch(site, output, None, Positions.LAST)),
+        )
+        for donor, output in zip(domain.controls, outputs, strict=True)
         for fact in domain.candidates
     ]
     return score_trials(runner, domain, trials)

@@ -1,12 +1,13 @@
 """Paper 4's patching: which components carry an attractor into a control's prompt."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from claimsuite import Positions, Run, Runner
-from claimsuite.circuits import EMBEDDING, heads, mlps, patched_runs
+from claimsuite import Patch, Positions, Run, Runner
+from claimsuite.circuits import EMBEDDING, heads, mlps
 from claimsuite.scoring import distinct_first_tokens
 
 from .circuit import place
@@ -45,23 +46,36 @@ def patch(runner: Runner, inputs: Inputs, items: tuple[Item, ...]) -> Patching:
     """
     model = runner.model
     components = [EMBEDDING, *heads(model), *mlps(model)]
-    pairs, effects = [], []
+    pairs, aligned = [], []
     for item in items:
         source, target = item.run().prompt, _control_prompt(inputs, item.domain)
-        aligned = len(model.prompt_tokens(source)) == len(model.prompt_tokens(target))
-        labels = {"kind": item.kind, "subject": item.fact.subject}
-        pairs.append(labels | {"control": target, "patched": aligned})
-        if not aligned:
-            continue
-        tokens = distinct_first_tokens(model, item.fact.contenders)
-        scored = [tokens["answer"], tokens[ATTRACTORS[item.kind]]]
-        runs = [Run(target), *patched_runs(runner, source, target, components, Positions.LAST)]
-        base, *margins = np.diff(runner.logits(runs, [scored] * len(runs)))[:, 0]
-        effects += [
-            labels | place(component) | {"effect": margin - base}
-            for component, margin in zip(components, margins, strict=True)
+        fits = len(model.prompt_tokens(source)) == len(model.prompt_tokens(target))
+        pairs.append(_labels(item) | {"control": target, "patched": fits})
+        aligned += [(item, target)] * fits
+    if not aligned:
+        return Patching(pd.DataFrame(pairs), pd.DataFrame())
+
+    sites = tuple(dict.fromkeys(part.site for part in components))
+    sources = runner.activations([item.run() for item, _ in aligned], sites)
+    runs, scored = [], []
+    for (item, target), found in zip(aligned, sources, strict=True):
+        patches = [
+            Patch(part.site, found[part.site], part.head, Positions.LAST) for part in components
         ]
+        runs += [Run(target), *(Run(target, (one,)) for one in patches)]
+        tokens = distinct_first_tokens(model, item.fact.contenders)
+        scored += [[tokens["answer"], tokens[ATTRACTORS[item.kind]]]] * (1 + len(components))
+    margins = np.diff(runner.logits(runs, scored)).reshape(len(aligned), -1)
+    effects = [
+        _labels(item) | place(component) | {"effect": margin - base}
+        for (item, _), (base, *patched) in zip(aligned, margins, strict=True)
+        for component, margin in zip(components, patched, strict=True)
+    ]
     return Patching(pd.DataFrame(pairs), pd.DataFrame(effects))
+
+
+def _labels(item: Item) -> dict[str, Any]:
+    return {"kind": item.kind, "subject": item.fact.subject}
 
 
 def _control_prompt(inputs: Inputs, domain: Domain) -> str:

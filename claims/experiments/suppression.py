@@ -1,5 +1,6 @@
 """Paper 4's attempts to suppress one class of error: by a direction, an edge, or whole heads."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,7 +11,7 @@ from claimsuite import CutEdges, Intervention, Positions, ProjectOut, Runner
 
 from . import panel
 from .ablation import locate, scaled
-from .battery import score_trials
+from .battery import score_across
 from .geometry import Bank
 from .inputs import Inputs
 from .panel import ATTRACTORS, Item
@@ -94,17 +95,17 @@ def exemplar_answer_positions(runner: Runner, item: Item) -> tuple[int, ...]:
 
 def _apply(runner: Runner, items: Sequence[Item], edits: Mapping[str, Edit]) -> Outcome:
     edits = {"none": lambda _: (), **edits}
-    tables = []
-    for kind, domain in dict.fromkeys((item.kind, item.domain) for item in items):
-        trials = [
-            ({"edit": name, "kind": kind, "domain": domain.name}, item.fact, item.run(*edit(item)))
-            for name, edit in edits.items()
-            for item in items
-            if (item.kind, item.domain) == (kind, domain)
-        ]
-        table = score_trials(runner, domain, trials)
-        if kind in ATTRACTORS:
-            table["margin"] = table[f"{ATTRACTORS[kind]}_margin"]
-        tables.append(table)
-    columns = ["edit", "kind", "domain", "top_token", "correct", "margin"]
-    return Outcome(pd.concat(tables)[columns])
+    trials = [(name, item) for name in edits for item in items]
+    table = score_across(
+        runner, [(item.domain, item.fact, item.run(*edits[name](item))) for name, item in trials]
+    )
+    table = table.assign(
+        edit=[name for name, _ in trials],
+        kind=[item.kind for _, item in trials],
+        domain=[item.domain.name for _, item in trials],
+    )
+    table["margin"] = [
+        row[f"{ATTRACTORS[row['kind']]}_margin"] if row["kind"] in ATTRACTORS else math.nan
+        for _, row in table.iterrows()
+    ]
+    return Outcome(table[["edit", "kind", "domain", "top_token", "correct", "margin"]])
