@@ -21,6 +21,7 @@ from harness import SUITE_ROOT
 from harness.inference.model import Model
 from harness.resources.devices import choose_device, usable_cores
 from harness.suite import Suite
+from harness.verdicts.record import read_record
 
 from . import rivals, scans
 from .timing import Timing, time_call, time_command
@@ -66,12 +67,7 @@ def main() -> int:
         if not (options.scans_only or options.against):
             rows += _commands(pytest, folder, device.name, reference=options.reference)
         if options.against:
-            old, new = (
-                pytest("-n0", "--robustness", at=at) for at in (options.against, SUITE_ROOT)
-            )
-            rows.append(
-                _row("`--robustness`: the other checkout against ours", old, new, "at least 2")
-            )
+            rows.append(_robustness(pytest, options.against, scratch))
     print(tabulate(rows, headers="keys", tablefmt="github", disable_numparse=True))
     return int(not all(float(row.get("Largest gap", 0)) <= AGREEMENT for row in rows))
 
@@ -154,6 +150,17 @@ def _commands(
     if reference:
         slow = pytest("-n0", "--engine=reference")
         yield _row("the suite: `reference` against `batched`", slow, alone, "at least 10")
+
+
+def _robustness(pytest: Callable[..., Timing], other: Path, scratch: Path) -> Row:
+    """Each checkout runs its own variations, so the row counts the versions that each measured."""
+    timings, counts = [], []
+    for checkout in (other, SUITE_ROOT):
+        timings.append(pytest("-n0", "--robustness", at=checkout))
+        claims = read_record(scratch / "results.json").claims
+        counts.append(sum(len(one.versions) for claim in claims for one in claim.variations))
+    work = f"`--robustness`: {counts[0]} versions in the other checkout against {counts[1]} in ours"
+    return _row(work, timings[0], timings[1], "at least 2")
 
 
 def _row(work: str, first: Timing, second: Timing, target: str) -> Row:
