@@ -20,7 +20,7 @@ def softmax(logits: Float[np.ndarray, "... vocab"]) -> Float[np.ndarray, "... vo
 
 def entropy_bits(probabilities: Float[np.ndarray, " vocab"]) -> float:
     possible = probabilities[probabilities > 0]
-    return float(-possible @ np.log2(possible))
+    return float(-(possible * np.log2(possible)).sum())  # `@` starts threads that slow torch's
 
 
 @dataclass(frozen=True)
