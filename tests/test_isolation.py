@@ -92,6 +92,19 @@ def test_going_behind_the_runners_back_is_caught_too(pool, clean, way, varied):
     assert (fresh_logits(pool, varied=varied) == clean).all()
 
 
+def test_a_variation_may_take_the_usual_result_but_never_the_reverse(pool):
+    calls = []
+
+    def note(runner, word):
+        calls.append((word, runner.model.conventions.bos))
+
+    for varied in (None, Conventions(), Conventions(bos=False)):
+        pool.run("tiny", "note", note, "usual first", varied=varied)
+    for varied in (Conventions(), None):
+        pool.run("tiny", "note", note, "varied first", varied=varied)
+    assert calls == [("usual first", None), ("usual first", False), *[("varied first", None)] * 2]
+
+
 @pytest.mark.parametrize("next_step", [fresh_logits, lambda pool: pool.check_models()])
 def test_a_hook_from_the_tests_own_body_is_caught(pool, clean, next_step):
     def hand_out(runner):

@@ -68,8 +68,13 @@ class ResourcePool:
         """Call `experiment` with a runner (or the corpus) and `args`, once in this process.
 
         Each caller gets a copy of the result, which it may edit. What runs for a variation is kept
-        apart, so that no verdict can come to rest on it.
+        apart, so that no verdict can come to rest on it. A variation that changes nothing about an
+        experiment takes the usual result.
         """
+        # Large inputs are slow to hash, and a frozenset does it only once.
+        call = frozenset([(resource, title, experiment, key_of(args))])
+        if varied == Conventions() and (call, None) in self._once:
+            varied = None
         perform: Callable[..., tuple[T, Evidence]] = self._on_model
         if resource == CORPUS:
             perform, varied = self._on_corpus, None
@@ -82,7 +87,7 @@ class ResourcePool:
             )
             return Snapshot(result), evidence
 
-        key = (resource, title, experiment, key_of(args), varied)
+        key = call, varied
         if key not in self._once:  # outside the cache, since the experiment would not be to blame
             self.check_models()
         snapshot, evidence = self._once(key, measure)
