@@ -27,7 +27,7 @@ from . import rivals, scans
 from .timing import Timing, time_call, time_command
 
 AGREEMENT = 1e-4
-REPEATS = 5
+REPEATS = 11
 EDITS = 320
 PAIRS = 100
 # Every head costs the rival the same whole pass, so it patches only these.
@@ -80,9 +80,8 @@ def _scans(folder: Path, device: str, scratch: Path) -> Iterator[Row]:
         dictionary = scans.random_dictionary(model, layer, scratch)
         scan = scans.feature_scan(model, dictionary, EDITS)
         yield _against_the_loop(f"{EDITS} feature edits at layer {layer}", scan, model, target)
-    once, tenfold = (
-        _median(scans.feature_scan(model, dictionary, n * EDITS).batched, model)[1] for n in (1, 10)
-    )
+    sizes = (scans.feature_scan(model, dictionary, n * EDITS).batched for n in (1, 10))
+    (_, once), (_, tenfold) = _medians(model, *sizes)
     yield _row(f"{10 * EDITS} edits against {EDITS}", tenfold, once, "at most 10")
 
 
@@ -95,7 +94,7 @@ def _head_patches(model: Model, folder: Path) -> Iterator[Row]:
     source, target = map(model.prompt_tokens, (scans.OTHER, scans.PROMPT))
     pair = [model.first_token(word) for word in scans.WORDS]
     rival = rivals.nnsight_head_patches(folder, model.device, source, target, pair)
-    (theirs, slow), (ours, quick) = _median(rival, model, 3), _median(scan.batched, model)
+    (theirs, slow), (ours, quick) = _medians(model, rival, scan.batched)
     row = _row(f"{work}: one nnsight batch against ours", slow, quick, "at least 6")
     yield row | _gap(ours[:, 0] - ours[:, 1], theirs)
 
@@ -121,18 +120,20 @@ def _path_patches(model: Model) -> Iterator[Row]:
 
 
 def _against_the_loop(work: str, scan: scans.Scan, model: Model, target: int) -> Row:
-    ours, batched = _median(scan.batched, model)
+    ((ours, batched),) = _medians(model, scan.batched)
     theirs, some = time_call(scan.loop, model.device)
     loop = some.times(len(ours) / len(theirs))
     row = _row(f"{work}: the loop against ours", loop, batched, f"at least {target}")
     return row | _gap(ours[:: scans.STRIDE], theirs)
 
 
-def _median(
-    call: Callable[[], np.ndarray], model: Model, repeats: int = REPEATS
-) -> tuple[np.ndarray, Timing]:
-    results = [time_call(call, model.device) for _ in range(repeats)]
-    return sorted(results, key=lambda result: result[1].seconds)[repeats // 2]
+def _medians(model: Model, *calls: Callable[[], np.ndarray]) -> list[tuple[np.ndarray, Timing]]:
+    """The calls take turns, so that a slow spell of the machine falls on all of them."""
+    turns = [[time_call(call, model.device) for call in calls] for _ in range(REPEATS)]
+    return [
+        sorted(results, key=lambda result: result[1].seconds)[REPEATS // 2]
+        for results in zip(*turns, strict=True)
+    ]
 
 
 def _pytest(device: str, scratch: Path, *options: str, at: Path = SUITE_ROOT) -> Timing:
