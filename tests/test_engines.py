@@ -4,6 +4,7 @@ They use a GPU if there is one.
 """
 
 import random
+from functools import partial
 from typing import get_args
 
 import numpy as np
@@ -134,6 +135,13 @@ def test_the_last_mlp_and_the_unembedding_get_only_the_last_position(model):
     assert shapes_given(mlp, lambda: batched.logits(runs)) == [(1, 7), (4, 1)]
     assert shapes_given(mlp, lambda: batched.losses(runs)) == [(4, 5)]
     assert shapes_given(unembed, lambda: reference.logits(runs)) == [(1, 1)] * 4
+
+
+def test_attention_is_not_computed_again_where_only_its_output_is_edited(model):
+    runs = [Run(PROMPT, (ScaleHead(layer, 0, 0, Positions(5)),)) for layer in (2, 1, 1)]
+    attention = model._bridge.blocks[2].attn
+    work = partial(Runner(model, sampled=False).logits, runs)
+    assert shapes_given(attention.q, work) == [(1, 7), (2, 2)]
 
 
 def test_prompts_of_all_lengths_are_unembedded_together(model, monkeypatch):

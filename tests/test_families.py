@@ -154,6 +154,15 @@ def test_every_site_and_intervention_is_as_in_plain_transformers(model, plain):
         assert_close(reference.lens([Run(PROMPT)])[0, -1], unedited)
 
 
+def test_runs_with_a_known_z_share_a_batch_with_others(model):
+    late, noise = Positions(-2), np.random.default_rng(0).normal(size=(1, model.n_heads, 1))
+    edits = [Patch(Site(layer, "z"), noise, 1, late) for layer in (2, 1, 0, 1)]
+    edits += [Patch(Site(layer, "q"), noise, 0, late) for layer in (1, 2)]
+    runs = [Run(PROMPT, (edit,)) for edit in edits if model.has(edit.site)] or [Run(PROMPT)]
+    expected = Runner(model, "reference").logits(runs)
+    assert_close(Runner(model, sampled=False).logits(runs), expected, ENGINE_TOLERANCE)
+
+
 def test_the_engines_agree_on_random_mixes(name, folder, model):
     runs = random_runs(model, seed=0, count=3 if name in REAL else 10)
     tokens = np.random.default_rng(0).integers(model.d_vocab, size=(len(runs), 2)).tolist()

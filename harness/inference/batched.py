@@ -135,7 +135,7 @@ class Batched:
             )
 
         def finish(computed: int) -> Iterator[Output]:
-            in_order = sorted(waiting.pop(computed), key=lambda pair: pair[1].layer)
+            in_order = sorted(waiting.pop(computed), key=lambda pair: pair[1].order)
             resume = partial(self._resume, unedited, reading)
             for batch, logits in in_batches(in_order, len(in_order), resume):
                 for (index, _), own in zip(batch, logits, strict=True):
@@ -189,22 +189,22 @@ def _branch(unedited: Pass, job: Job) -> Branch | None:
     for site in sorted({edit.site for edit in job.edits}):
         before = unedited.activations[site][job.row]
         after = edited(before, site, job.edits)
-        changed = (after != before).flatten(1).any(dim=1).tolist()
+        differs = (after != before).flatten(1).any(dim=1).tolist()
         if after.requires_grad:  # adding zeros changes nothing, but has a gradient
             spans = (edit.positions.span() for edit in job.edits if edit.site == site)
             changes[site] = after, min(span.indices(len(after))[0] for span in spans)
-        elif any(changed):
-            changes[site] = after, changed.index(True)
+        elif any(differs):
+            changes[site] = after, differs.index(True)
     if not changes:
         return None
 
     start = min(position for _, position in changes.values())
     first = next(iter(changes))
-    if first.between_blocks:
-        entry, stream = first, changes[first][0]
-    else:
-        entry = Site(first.layer, "resid_pre")
-        stream = unedited.activations[entry][job.row]
+    entry = first if first.between_blocks or first.point == "z" else Site(first.layer, "resid_pre")
     to_come = tuple(edit for edit in (*job.base.background, *job.edits) if entry < edit.site)
     layer = entry.layer + (entry.point == "resid_post")
-    return Branch(job.row, layer, stream[start:].clone(), to_come)
+    changed = changes[first][0][start:].clone()
+    if first.between_blocks:
+        return Branch(job.row, layer, changed, to_come)
+    stream = unedited.activations[Site(layer, "resid_pre")][job.row, start:]
+    return Branch(job.row, layer, stream, to_come, changed if first.point == "z" else None)

@@ -48,12 +48,18 @@ class Branch:
     """Where a run parts from `row` of an earlier pass.
 
     `stream` enters block `layer`, and holds the prompt's last positions. `edits` are still to come.
+    If that block's `z` is known already, its attention need not be computed.
     """
 
     row: int
     layer: int
     stream: Float[Tensor, "pos d_model"]
     edits: tuple[Intervention, ...]
+    z: Float[Tensor, "pos head d_head"] | None = None
+
+    @property
+    def order(self) -> tuple[int, bool]:
+        return self.layer, self.z is not None
 
 
 @dataclass(frozen=True)
@@ -345,7 +351,7 @@ class Model:
     def resume(
         self, earlier: Pass, branches: Sequence[Branch], last_only: bool = False
     ) -> Float[Tensor, "run pos d_model"]:
-        """The last block's output for branches of one length, given in the order of their layers.
+        """The last block's output for branches of one length, sorted by their `order`.
 
         Each joins the batch at its own block, and reuses the keys and values before its positions.
         TransformerLens's own `start_at_layer` would run the earlier blocks all the same.
@@ -362,9 +368,11 @@ class Model:
         with self._network.hooks(fwd_hooks=taps.on(self._network)), sparing:
             for layer in range(layers[0], self.n_layers):
                 joined = bisect_right(layers, layer)
+                known = [one.z for one in branches[len(stream) : joined] if one.z is not None]
                 stream = torch.cat([stream, entering[len(stream) : joined]])
-                past = resuming.past_of(earlier.past, layer, rows[:joined], skipped)
-                stream = earlier.calls[layer].repeat(blocks[layer], stream, past, skipped)
+                past = resuming.past_of(earlier.past, layer, rows[: joined - len(known)], skipped)
+                with resuming.last_rows_held(blocks[layer].attn, known, joined):
+                    stream = earlier.calls[layer].repeat(blocks[layer], stream, past, skipped)
         taps.check_fired()
         leaving = torch.cat([stream, entering[len(stream) :]])
         return leaving[:, -1:] if last_only else leaving

@@ -68,6 +68,27 @@ def heads_held(attention: Any, z: Tensor, inputs: Iterable[str]) -> Iterator[Non
         del vars(attention)["forward"]
 
 
+@contextmanager
+def last_rows_held(attention: Any, known: list[Tensor], rows: int) -> Iterator[None]:
+    """Of a batch of `rows`, the last have their `z` in `known`, and skip the attention."""
+
+    def narrow(_: Any, args: tuple[Any, ...], options: dict[str, Any]) -> object:
+        if args:
+            return (args[0][: -len(known)], *args[1:]), options
+        return args, options | {"hidden_states": options["hidden_states"][: -len(known)]}
+
+    def widen(_: Any, args: tuple[Any, ...]) -> Tensor:
+        return torch.cat([args[0], torch.stack(known).flatten(2)])
+
+    with ExitStack() as changes:
+        if len(known) == rows:
+            changes.enter_context(heads_held(attention, torch.stack(known), ()))
+        elif known:
+            changes.enter_context(attention.register_forward_pre_hook(narrow, with_kwargs=True))
+            changes.enter_context(attention.o.register_forward_pre_hook(widen))
+        yield
+
+
 def last_position_only(mlp: Any) -> AbstractContextManager[object]:
     """The block then adds the last position's output to every position, so the others are wrong."""
     handle: AbstractContextManager[object] = mlp.register_forward_pre_hook(
@@ -105,7 +126,7 @@ def past_in(cache: Any) -> Past:
 def past_of(kept: Past, layer: int, rows: list[int], length: int) -> DynamicCache:
     """A cache of its own for each block, since the block appends to it."""
     own = DynamicCache()
-    if length:
+    if length and rows:
         chosen = rows[:1] if len(set(rows)) == 1 else rows  # a scan of one prompt needs no copies
         past = [both[chosen, :, :length].expand(len(rows), -1, -1, -1) for both in kept(layer)]
         own.update(*(part[:, :, :0] for part in past), layer)  # it copies whatever it is given
