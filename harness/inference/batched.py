@@ -16,6 +16,7 @@ from .batches import batch_size, in_batches
 from .engines import Output, OutputSpec, Run, sites_edited
 from .interventions import edited
 from .jobs import Base, Job
+from .passes import Branch, Pass
 from .paths import without_paths
 from .prefixes import PrefixTree, worth_sharing
 from .sites import Site
@@ -23,7 +24,7 @@ from .sites import Site
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from .model import Branch, Model, Pass
+    from .model import Model
 
 Trees = dict[frozenset[Site], PrefixTree]
 # An optimiser asks about the same prompts step after step, so a few passes are kept.
@@ -183,8 +184,6 @@ class Batched:
 
 def _branch(unedited: Pass, job: Job) -> Branch | None:
     """Where a job parts from the unedited pass, or None if its edits change nothing."""
-    from .model import Branch
-
     changes = {}
     for site in sorted({edit.site for edit in job.edits}):
         before = unedited.activations[site][job.row]

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 from .interventions import Intervention, Patch, PathPatch
+from .passes import Pass
 from .sites import Site
 
 if TYPE_CHECKING:
     from jaxtyping import Float
     from torch import Tensor
 
-    from .model import Model, Pass
+    from .model import Model
 
 TokensOfRuns = Sequence[Sequence[int]]
 

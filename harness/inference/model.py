@@ -4,7 +4,6 @@ from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from copy import copy
-from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -24,55 +23,10 @@ from .conventions import Conventions
 from .hooks import Hooks, head_results
 from .interventions import Intervention
 from .native import lent
+from .passes import Branch, Detour, Pass
 from .sites import HEAD_INPUTS, Positions, Site
 from .vocabulary import Vocabulary
 from .watch import Watch
-
-
-@dataclass(frozen=True)
-class Pass:
-    """`logits` may hold the last position alone, or none. `past` and `calls` are for resuming."""
-
-    logits: Float[Tensor, "run pos vocab"]
-    activations: dict[Site, Float[Tensor, "run pos ..."]]
-    past: resuming.Past
-    calls: list[resuming.BlockCall]
-
-    @property
-    def length(self) -> int:
-        return next(iter(self.activations.values())).shape[1]
-
-
-@dataclass(frozen=True)
-class Branch:
-    """Where a run parts from `row` of an earlier pass.
-
-    `stream` enters block `layer`, and holds the prompt's last positions. `edits` are still to come.
-    If that block's `z` is known already, its attention need not be computed.
-    """
-
-    row: int
-    layer: int
-    stream: Float[Tensor, "pos d_model"]
-    edits: tuple[Intervention, ...]
-    z: Float[Tensor, "pos head d_head"] | None = None
-
-    @property
-    def order(self) -> tuple[int, bool]:
-        return self.layer, self.z is not None
-
-
-@dataclass(frozen=True)
-class Detour:
-    """Where a path's senders part from `row` of an earlier pass: in block `layer`, from `start`.
-
-    The positions of `edits` count from `start`.
-    """
-
-    row: int
-    layer: int
-    start: int
-    edits: tuple[Intervention, ...]
 
 
 class Model:

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING
 from .batches import batch_size, in_batches
 from .interventions import PathPatch, at_positions, edited
 from .jobs import Job
+from .passes import Detour, Pass
 from .sites import ATTENTION_POINTS, HEAD_INPUTS, Positions, Site
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from .model import Detour, Model, Pass
+    from .model import Model
 
 _Waiting = tuple[Job, PathPatch, "Detour"]
 
@@ -64,8 +65,6 @@ def _detour(
     unedited: Pass, job: Job, path: PathPatch, sites: frozenset[Site]
 ) -> tuple[Detour, int] | None:
     """With its number of positions, or None if the senders change nothing before a receiver."""
-    from .model import Detour
-
     last, length = max(sites), len(job.base.tokens)
     senders = [edit for edit in path.senders if not last < edit.site]
     usual = {edit.site: unedited.activations[edit.site][job.row] for edit in senders}

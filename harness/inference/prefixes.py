@@ -15,12 +15,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .batches import budget
+from .passes import Pass
 from .sites import Site
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from .model import Model, Pass
+    from .model import Model
 
 Tokens = tuple[int, ...]
 Column = Site | tuple[str, int]
@@ -67,8 +68,6 @@ class PrefixTree:
     ) -> Pass:
         """As if these prompts of one length had been run. `later` ones join in if there is room."""
         import torch
-
-        from .model import Pass
 
         known = len(self._nodes)
         paths = [self._path(prompt) for prompt in prompts]
