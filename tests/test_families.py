@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
+from transformers import AutoModelForCausalLM
 
 from claimsuite.circuits import (
     ResampleAblation,
@@ -32,6 +33,7 @@ from harness.inference.reference import TransformersReference
 from harness.inference.runner import Runner
 from harness.inference.sampling import ENGINE_TOLERANCE
 from harness.inference.sites import POINTS, Positions, Site
+from harness.resources.loading import agreement
 from harness.resources.standalone import load
 
 from .families import (
@@ -191,6 +193,24 @@ def test_processed_weights_give_the_same_predictions(family, tmp_path):
     assert not [stage.text for stage in model_stages(runner, plain, 1e-3) if stage.failed]
     runner.logits(random_runs(runner.model, seed=1, count=6))
     assert max(runner.engine_gaps, default=0) < 1e-5
+
+
+@pytest.mark.parametrize(
+    ("shift", "damage", "ok"), [(0, 0, True), (0, 0.005, False), (2e4, 0, True), (2e4, 0.5, False)]
+)
+def test_the_check_against_transformers_allows_for_the_rounding_of_large_logits(
+    shift, damage, ok, tmp_path
+):
+    folder = write_model(tmp_path, "phi")
+    weights = AutoModelForCausalLM.from_pretrained(folder)
+    weights.lm_head.bias.data += shift  # changes no prediction
+    weights.save_pretrained(folder)
+    plain = TransformersReference.load(folder)
+    weights.lm_head.bias.data += shift  # so that the two sides round differently
+    weights.lm_head.bias.data[0] += damage
+    weights.save_pretrained(folder)
+    check = agreement("phi", plain, Runner(cpu_model(folder)), 5e-4)
+    assert check.ok == ok, check.detail
 
 
 def test_every_family_that_takes_the_shortcut_is_tested():

@@ -23,6 +23,8 @@ from .sketches import total
 # Changing these moves every fingerprint in every user's baseline.
 PROMPTS = ("When Mary and John went to", "The old bridge was made of")
 WEIGHT_TOLERANCE = 1e-5
+# Against float64, GPT-2's, Pythia's and SmolLM2's logits are off by up to 15 steps of float32.
+ROUNDING_STEPS = 16
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,14 @@ class TransformersReference:
     """`stages` are those of the fingerprint that depend on the files alone.
 
     `log_probs` has the probes' results with BOS in front and without, where the tokenizer allows.
+    `rounding` is how far float32 alone can move logits as large as theirs.
     """
 
     stages: list[Stage]
     log_probs: dict[bool, np.ndarray]
     bos: int | None
     dtype: str
+    rounding: float
 
     @classmethod
     @torch.no_grad()
@@ -48,12 +52,15 @@ class TransformersReference:
         bos = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
         texts = [tokenizer.encode(text, add_special_tokens=False) for text in PROMPTS]
         starts: dict[bool, list[int]] = {False: []} | ({} if bos is None else {True: [bos]})
-        log_probs = {
-            with_bos: np.stack([_log_probs(model, start + text) for text in texts])
+        logits = {
+            with_bos: torch.stack([_last_logits(model, start + text) for text in texts])
             for with_bos, start in starts.items()
         }
+        log_probs = {with_bos: to_numpy(own.log_softmax(-1)) for with_bos, own in logits.items()}
+        largest = np.float32(max(float(own.abs().max()) for own in logits.values()))
+        rounding = ROUNDING_STEPS * float(np.spacing(largest))
         stages = [config_stage(model), _weight_stage(model), tokenizer_stage(tokenizer)]
-        return cls(stages, log_probs, bos, str(model.dtype).removeprefix("torch."))
+        return cls(stages, log_probs, bos, str(model.dtype).removeprefix("torch."), rounding)
 
     def gap(self, runner: Runner) -> float:
         """The largest difference from TransformerLens in any log-probability."""
@@ -64,8 +71,9 @@ class TransformersReference:
         return float(np.abs(to_numpy(logits.log_softmax(-1)) - expected).max())
 
 
-def _log_probs(model: Any, tokens: list[int]) -> np.ndarray:
-    return to_numpy(model(torch.tensor([tokens])).logits[0, -1].double().log_softmax(-1))
+def _last_logits(model: Any, tokens: list[int]) -> torch.Tensor:
+    logits: torch.Tensor = model(torch.tensor([tokens])).logits
+    return logits[0, -1].double()
 
 
 def _weight_stage(model: Any) -> Stage:

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 PROCESSED_MEMORY, UNPROCESSED_MEMORY = 4.0, 1.5
 # Two logits this close are a near-tie. docs/models.md has the measurements behind them.
 HALF_PRECISION_NOISE = {"float16": 0.1, "bfloat16": 0.8}
-# transformers keeps GPT-2's logits near 100, so in float32 it is itself off by about 1e-4.
+# Both libraries round, and the worst of a whole vocabulary counts.
 PLAIN_FACTOR = 4
 IMPORT_ADDRESS_SPACE = 1.5e9  # in bytes, for torch, transformers and TransformerLens
 
@@ -91,7 +91,7 @@ def load_model(
     try_shortcut(trial)
     runner = Runner(model, trial.engine, sampled=False, fall_back=True)
     checks = [agreement(name, plain, runner, noise)]
-    stages = model_stages(runner, plain, noise)
+    stages = model_stages(runner, plain, max(noise, 2 * plain.rounding))  # the baseline's, and ours
     checks.append(_hooks_fire(name, stages))
     if fault := trial.fault or runner.fault:
         checks.append(broken_shortcut(name, fault))
@@ -128,12 +128,12 @@ def load_beside_reference(
 
 def agreement(name: str, plain: TransformersReference, runner: Runner, noise: float) -> SelfCheck:
     title = f"TransformerLens agrees with transformers on {name}"
-    limit = PLAIN_FACTOR * noise_of(plain.dtype, noise)
+    limit = PLAIN_FACTOR * max(noise_of(plain.dtype, noise), plain.rounding)
     try:
         gap = plain.gap(runner)
     except RuntimeError as error:
         return SelfCheck(name=title, ok=False, detail=first_line(error))
-    detail = f"largest difference in a log-probability {gap:.1e}, limit {limit:g}"
+    detail = f"largest difference in a log-probability {gap:.1e}, limit {limit:.2g}"
     return SelfCheck(name=title, ok=gap <= limit, detail=detail)
 
 
