@@ -90,7 +90,7 @@ def medians(
 
 @pytest.fixture
 def bank(gpt2: ResourceHandle, inputs: Inputs) -> geometry.Bank:
-    return gpt2.run("vectors", geometry.derive_bank, inputs, inputs.site)
+    return gpt2.run("vectors", geometry.derive_bank, inputs.domains, inputs.site)
 
 
 @pytest.fixture

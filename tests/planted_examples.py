@@ -93,7 +93,7 @@ class Examples:
         self._l9, self._l11 = (Layer(runner, inputs, layer) for layer in (9, 11))
         self._width = max(inputs.feature_ids.demonym) + 1
         self._vectors = {
-            point: derive_bank(runner, inputs, Site(11, point)).vectors
+            point: derive_bank(runner, inputs.l11_domains, Site(11, point)).vectors
             for point in ("resid_pre", "resid_post")
         }
 

@@ -44,3 +44,11 @@ class Alignment:
             "random sets, 2.5th percentile": float(np.quantile(self.chance, 0.025)),
             "random sets, 97.5th percentile": self.chance_level,
         }
+
+
+def even_chance_level(count: int, dimensions: int) -> float:
+    """`Alignment.chance_level` for `count` directions that are drawn evenly, with no SAE."""
+    # The squared cosine of such a direction with any fixed one has this beta distribution.
+    random = np.random.default_rng(CHANCE_SEED)
+    squares = random.beta(1 / 2, (dimensions - 1) / 2, (count, CHANCE_DRAWS))
+    return float(np.quantile(np.sqrt(squares).mean(axis=0), 0.975))

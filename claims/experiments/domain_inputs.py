@@ -63,3 +63,7 @@ class DomainInputs(InputSet):
             self.language_controls_named.items + self.language_controls_guessed.items,
             bool(self.language_prompt.bare),
         )
+
+    @property
+    def domains(self) -> tuple[Domain, ...]:
+        return self.capitals, self.languages, self.currencies

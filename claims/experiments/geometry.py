@@ -10,7 +10,6 @@ from claimsuite.scoring import distinct_first_tokens
 from claimsuite.vectors import Contrast, cosine
 
 from .domain import Domain
-from .inputs import Inputs
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +31,8 @@ class Bank:
         return dict(zip(subjects, self.contrasts[domain.name].leave_one_out(), strict=True))
 
 
-def derive_bank(runner: Runner, inputs: Inputs, site: Site) -> Bank:
-    domains = inputs.capitals, inputs.languages, inputs.currencies
-    runs = [own.run(fact) for own in domains for fact in (*own.controls, *own.candidates)]
+def derive_bank(runner: Runner, domains: tuple[Domain, ...], site: Site) -> Bank:
+    runs = [one.run(fact) for one in domains for fact in (*one.controls, *one.candidates)]
     residuals = dict(zip(runs, runner.residuals(runs, site), strict=True))
     contrasts = {
         domain.name: Contrast(

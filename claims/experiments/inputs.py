@@ -1,6 +1,7 @@
 """All of fixtures/ in one object, with the checks that span several inputs."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from pydantic import ValidationInfo, field_validator
 
@@ -8,7 +9,7 @@ from claimsuite.schema import reject_repeats
 
 from .circuit_inputs import CircuitInputs
 from .city_inputs import CityInputs, ReportedCounts
-from .domain import Fact
+from .domain import Domain, Fact
 from .domain_inputs import DomainInputs
 from .fact_inputs import Items, distinct_subjects
 from .method_inputs import ExampleCounts, MethodInputs, Selection
@@ -33,6 +34,14 @@ class Inputs(SteeringInputs, CircuitInputs, CityInputs, MethodInputs, DomainInpu
     MODELS = ("gpt2", "gpt2-medium", "gpt2-large", "gpt2-xl")
 
     failure_modes: FailureModes
+
+    @property
+    def l11_domains(self) -> tuple[Domain, ...]:
+        """Those from which paper 5 derives its vectors at layer 11."""
+        if self.l11_currencies.candidates == "paper 3's eight":
+            return self.domains
+        twelve = self.currencies.candidates + self.further_currencies.items
+        return self.capitals, self.languages, replace(self.currencies, candidates=twelve)
 
     def contests(self) -> Iterator[tuple[str, Mapping[str, str]]]:
         """For each fact of each input, the input's name and the fact's competing words by role."""

@@ -24,6 +24,7 @@ Ids = Annotated[tuple[FeatureId, ...], Listed, AfterValidator(distinct)]
 Where = Literal["last", "all but BOS", "all"]
 Point = Literal["resid_pre", "resid_post"]
 Drawn = Literal["all features", "active features"]
+Currencies = Literal["paper 4's twelve", "paper 3's eight"]
 POSITIONS = {"last": Positions.LAST, "all but BOS": Positions.AFTER_BOS, "all": Positions.ALL}
 
 
@@ -122,6 +123,10 @@ class BankSite(Input):
     point: Point = "resid_pre"
 
 
+class BankCurrencies(Input):
+    candidates: Currencies = "paper 4's twelve"
+
+
 class NullDraws(Input):
     min_prompts: Repeats
     draws: Repeats
@@ -160,13 +165,16 @@ class SaeInputs(InputSet):
     corrected_reading: CorrectedReading
     cosine_features: CosineFeatures
     chance_baseline: ChanceBaseline = ChanceBaseline(
-        source="assumed",
-        about="Random features are drawn from the whole dictionary.",
-        readings={"drawn_from": get_args(Drawn)},
+        source="assumed", about="Random features are drawn from the whole dictionary."
     )
     l11_site: BankSite = BankSite(
         source="assumed",
         about="The layer-11 vectors are taken where the SAE reads.",
         readings={"point": get_args(Point)},
+    )
+    l11_currencies: BankCurrencies = BankCurrencies(
+        source="assumed",
+        about="The currencies from which the layer-11 vectors are derived.",
+        readings={"candidates": get_args(Currencies)},
     )
     neutral_text: NeutralText

@@ -5,19 +5,16 @@ from claimsuite import Site
 from claimsuite.vectors import cosine
 
 from ..experiments import geometry, nulls, panel
-from ..experiments.alignment import Alignment
+from ..experiments.alignment import Alignment, even_chance_level
 from ..experiments.grid import Arm
 
 pytestmark = pytest.mark.xdist_group("gate")  # which has both layers' SAEs loaded
-
-# Those that are built from no guessed list.
-KNOWN_VECTORS = ("capitals", "currencies")
 
 
 @pytest.fixture
 def l11_bank(gpt2, inputs):
     site = Site(inputs.sae_layers.grid, inputs.l11_site.point)
-    return gpt2.run("L11 vectors", geometry.derive_bank, inputs, site)
+    return gpt2.run("L11 vectors", geometry.derive_bank, inputs.l11_domains, site)
 
 
 @pytest.fixture
@@ -49,27 +46,27 @@ def test_mean_cos_demonym(claim, align):
     with claim.part():
         claim.check(L11_with_currencies=align("currencies", grid_only=True).mean)
     with claim.part():
-        claim.check(mean_abs_cos_approx=align("demonym").mean)
+        mean = align("demonym").mean
+        claim.check(mean_abs_cos_approx=mean, nearly_perpendicular=mean)
 
 
 @pytest.mark.claim("p5.geometry.mean-cos-is-random")
-def test_mean_cos_is_random(claim, align, inputs):
-    drawn_from = inputs.chance_baseline.drawn_from
-    found = {name: align(name, drawn_from=drawn_from) for name in ("demonym", *KNOWN_VECTORS)}
+def test_mean_cos_is_random(claim, align, grid_sae, inputs):
+    found = align("demonym", drawn_from=inputs.chance_baseline.drawn_from)
     claim.check(
-        mean_abs_cos_approx=found["demonym"].mean,
-        chance_percentile=found["demonym"].percentile,
-        chance_level=max(found[name].chance_level for name in KNOWN_VECTORS),
+        mean_abs_cos_approx=found.mean,
+        chance_percentile=found.percentile,
+        chance_level=found.chance_level,
+        even_chance_level=even_chance_level(len(found.features), grid_sae.d_model),
     )
-    table = pd.DataFrame({name: alignment.beside_chance for name, alignment in found.items()})
-    claim.show("Mean absolute cosine with each vector", table.T.rename_axis("vector"))
+    claim.show("Mean absolute cosine with the demonym vector", pd.DataFrame([found.beside_chance]))
 
 
 @pytest.mark.claim("p5.geometry.cos-306-currencies")
 def test_cos_306_currencies(claim, grid_sae, l11_bank):
     row, vectors = grid_sae.direction(306), l11_bank.vectors
     cosines = {name: cosine(row, vectors[name]) for name in ("languages", "currencies", "demonym")}
-    claim.check(cos=cosines["currencies"], most_opposed=cosines)
+    claim.check(cos=cosines["currencies"], opposed=cosines["currencies"], most_opposed=cosines)
 
 
 @pytest.mark.claim("p5.geometry.cos-2075-languages")
@@ -85,9 +82,8 @@ def test_cos_2075_306(claim, sae, inputs):
 
 @pytest.mark.claim("p5.geometry.l11-languages-currencies")
 def test_l11_languages_currencies(claim, bank, l11_bank):
-    claim.check(
-        cos_L8=bank.cosines.languages.currencies, cos_L11=l11_bank.cosines.languages.currencies
-    )
+    late = l11_bank.cosines.languages.currencies
+    claim.check(cos_L8=bank.cosines.languages.currencies, cos_L11=late, opposed_L11=late)
 
 
 @pytest.mark.claim("p5.geometry.l11-currencies-demonym")
