@@ -10,6 +10,7 @@ from claimsuite import Patch, Positions, Run, Runner, Site
 from claimsuite.circuits import Component, heads, mlps, patched_runs
 from claimsuite.scoring import distinct_first_tokens
 
+from .ablation import locate
 from .battery import score_trials
 from .domain import Domain, Fact
 from .inputs import Inputs
@@ -50,6 +51,23 @@ def leading_heads(effects: pd.DataFrame, top: int) -> dict[str, Sequence[str]]:
         str(subject): list(own.groupby("component")["effect"].mean().nlargest(top).index)
         for subject, own in effects[effects["head"].notna()].groupby("subject", sort=False)
     }
+
+
+def head_activity(
+    runner: Runner, domain: Domain, names: tuple[str, ...], counts: tuple[int, ...]
+) -> pd.DataFrame:
+    """The length of each head's last-position output, for each candidate and number of examples."""
+    asked = [(count, fact) for count in counts for fact in domain.candidates]
+    runs = [domain.run(fact, examples=count) for count, fact in asked]
+    rows = []
+    for name in names:
+        layer, head = locate(name)
+        outputs = runner.residuals(runs, Site(layer, "result"))[:, head]
+        rows += [
+            {"head": name, "examples": count, "subject": fact.subject, "length": length}
+            for (count, fact), length in zip(asked, np.linalg.norm(outputs, axis=1), strict=True)
+        ]
+    return pd.DataFrame(rows)
 
 
 def swap_first_mlp(runner: Runner, domain: Domain) -> pd.DataFrame:

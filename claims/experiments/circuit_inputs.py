@@ -78,6 +78,9 @@ class CircuitInputs(DomainInputs):
     patching_control_named: RivalItems
     patching_control_guessed: RivalItems
     top_heads: Cutoff
+    head_activity: Input = Input(
+        source="assumed", about="A head's activity is the length of what it writes."
+    )
     mlp_donor: Donor
     correlated_cities: Input
 

@@ -51,6 +51,10 @@ class PersistenceRule(Input):
     also_capitals: tuple[Text, ...] = ("Cape",)
 
 
+class EntropyGate(Input):
+    applies_to: Literal["the mean", "each prompt"] = "the mean"
+
+
 class CityInputs(DomainInputs):
     country_panel: Items
     reported_counts: ReportedCounts
@@ -60,7 +64,7 @@ class CityInputs(DomainInputs):
         about="Which errors paper 1 calls persistent on the larger models.",
         readings={"error": get_args(Error), "examples": get_args(Examples)},
     )
-    entropy_gate: Input = Input(source="assumed", about="The gate applies to every prompt.")
+    entropy_gate: EntropyGate = Input(source="assumed", about="The gate applies to every prompt.")
     reversed_prompt: Template
     city_sample: CorpusSample
     corpus_controls: RivalItems

@@ -25,6 +25,7 @@ Where = Literal["last", "all but BOS", "all"]
 Point = Literal["resid_pre", "resid_post"]
 Drawn = Literal["all features", "active features"]
 Currencies = Literal["paper 4's twelve", "paper 3's eight"]
+Counted = Literal["the safe ones", "all that are printed"]
 POSITIONS = {"last": Positions.LAST, "all but BOS": Positions.AFTER_BOS, "all": Positions.ALL}
 
 
@@ -58,6 +59,10 @@ class AblatedPositions(Input):
 class FailureModes(Input):
     late_override: tuple[Text, ...] = Field(min_length=1)
     early_dominance: tuple[Text, ...] = Field(min_length=1)
+
+
+class SteerableDoses(Input):
+    counted: Counted = "the safe ones"
 
 
 class GateFloor(Input):
@@ -145,6 +150,11 @@ class SaeInputs(InputSet):
         source="assumed",
         about="Features are scaled at the last position.",
         readings={"positions": get_args(Where)},
+    )
+    steerable_doses: SteerableDoses = SteerableDoses(
+        source="assumed",
+        about="The doses at which an error must be mended to count as steerable.",
+        readings={"counted": get_args(Counted)},
     )
     gate_floor: GateFloor
     gate_reading: GateReading

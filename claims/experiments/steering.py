@@ -92,13 +92,13 @@ def steer_controls(
 def steer_by_embeddings(
     runner: Runner, domain: Domain, bank: Bank, doses: tuple[float, ...]
 ) -> DoseResponse:
-    """Each candidate by each one's embedding direction, made as long as the domain's vector."""
+    """Each item by each candidate's embedding direction, made as long as the domain's vector."""
     norm = np.linalg.norm(bank.vectors[domain.name])
     vectors = {
         name: direction * norm / np.linalg.norm(direction)
         for name, direction in embedding_directions(runner, domain).items()
     }
-    pairs = [(fact, name) for fact in domain.candidates for name in vectors]
+    pairs = [(fact, name) for fact in domain.candidates + domain.controls for name in vectors]
     return respond(runner, domain, bank.site, vectors, pairs, doses)
 
 

@@ -9,6 +9,19 @@ def test_gap_compresses(claim, in_context):
     claim.check(**gaps, order=gaps)
 
 
+@pytest.mark.claim("p1.calibration.wrong-answers-grow-confident")
+def test_wrong_answers_grow_confident(claim, in_context, inputs):
+    wrong = in_context.answers[~in_context.answers.correct]
+    famous = wrong.index.isin([fact.subject for fact in inputs.capitals.candidates])
+    groups = {"every wrong answer": wrong, "the five famous-city errors": wrong[famous]}
+    for check, answers in claim.explanations(groups):
+        confidence = answers.groupby("examples").confidence.mean().add_prefix("n")
+        check(
+            up_to_three={name: confidence.get(name) for name in ("n1", "n2", "n3")},
+            with_five={name: confidence.get(name) for name in ("n1", "n5")},
+        )
+
+
 @pytest.mark.claim("p1.calibration.entropy-blind")
 def test_entropy_blind(claim, in_context):
     table = in_context.summary

@@ -60,6 +60,17 @@ def test_heads_promote_both(claim, patching, inputs):
 
 
 @group
+@pytest.mark.claim("p1.circuit.examples-drive-heads")
+def test_examples_drive_heads(claim, gpt2, inputs):
+    counts = tuple(sorted(count for count in inputs.reported_counts.counts if count > 0))
+    heads = inputs.retrieval_heads.main
+    found = gpt2.run("head activity", circuit.head_activity, inputs.capitals, heads, counts)
+    by_head = found.pivot_table("length", "examples", "head")
+    claim.show("Mean length of each head's output", by_head)
+    claim.check(activity=by_head.mean(axis="columns"))
+
+
+@group
 @pytest.mark.claim("p1.circuit.mlp0-table")
 def test_mlp0_table(claim, effects):
     cities = ["Delhi", "Mumbai", "Canberra", "Sydney", "Ottawa", "Toronto", "Tokyo"]

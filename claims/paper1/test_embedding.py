@@ -31,6 +31,7 @@ def test_error_countries(claim, variants):
         check(**cells(tabled), famous_closer=len(famous_closer(table)))
         for subject in ("India", "Australia", "Switzerland"):
             check(**{f"{subject}_order": table.loc[subject].to_dict()})
+        check(one_token_countries=famous_closer(tabled.drop("India")))
 
 
 @pytest.mark.claim("p1.embedding.control-countries")
@@ -70,6 +71,8 @@ def test_no_vector_fixes_two(claim, gpt2, inputs, bank):
     response = gpt2.run(
         "capitals steered by embeddings", steering.steer_by_embeddings, inputs.capitals, bank, doses
     )
-    fixed = response.answers.groupby(["vector", "dose"]).correct.sum()
+    right = response.answers.pivot(columns=["vector", "dose"], values="correct").astype(bool)
+    fixed = right.loc[[fact.subject for fact in inputs.capitals.candidates]].sum()
+    harmless = right.loc[[fact.subject for fact in inputs.capitals.controls]].all()
     claim.show("Countries fixed, by vector and dose", fixed.unstack().rename(columns=str))
-    claim.check(most_fixed=fixed.max())
+    claim.check(most_fixed=max(fixed[harmless], default=None))

@@ -7,12 +7,10 @@ from ..experiments import embeddings
 @pytest.mark.claim("p1.setup.entropy-range")
 def test_entropy_range(claim, in_context, inputs):
     answers = in_context.answers[in_context.answers.examples.isin(inputs.reported_counts.counts)]
-    variants = {
-        "each prompt": answers.entropy,
-        "the mean at each number of examples": answers.groupby("examples").entropy.mean(),
-    }
-    for check, entropy in claim.explanations(variants):
-        check(low_bits=entropy.min(), high_bits=entropy.max(), gate_bits=entropy.min())
+    entropy = answers.entropy
+    if inputs.entropy_gate.applies_to == "the mean":
+        entropy = entropy.groupby(answers.examples).mean()
+    claim.check(low_bits=entropy.min(), high_bits=entropy.max(), gate_bits=entropy.min())
 
 
 @pytest.mark.claim("p1.setup.city-first-tokens")

@@ -37,5 +37,10 @@ def scaled_heads(gpt2: ResourceHandle, inputs: Inputs) -> pd.DataFrame:
 
 
 @pytest.fixture
-def trained(gpt2: ResourceHandle, inputs: Inputs, bank: Bank) -> DoseResponse:
-    return gpt2.run("learned vectors", learned.steer, inputs.capitals, bank, inputs.optimiser)
+def learned_vectors(gpt2: ResourceHandle, inputs: Inputs, bank: Bank) -> learned.Learned:
+    return gpt2.run("training", learned.train, inputs.capitals, bank, inputs.optimiser)
+
+
+@pytest.fixture
+def trained(gpt2: ResourceHandle, inputs: Inputs, learned_vectors: learned.Learned) -> DoseResponse:
+    return gpt2.run("learned vectors", learned.steer, inputs.capitals, learned_vectors)

@@ -71,8 +71,8 @@ def test_two_controls_break(claim, steered_controls, inputs):
     answers = steered_controls.at([inputs.dose_range.quoted]).answers
     broken = (~answers.correct).groupby(answers.vector).sum()
     variants = {
-        "the mean over the held-out vectors": broken.mean(),
         "the vector that steers Switzerland": broken["Switzerland"],
+        "the mean over the held-out vectors": broken.mean(),
     }
     for check, count in claim.explanations(variants):
         check(broken=count)

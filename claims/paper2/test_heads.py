@@ -12,4 +12,8 @@ def test_scaling_fixes_nothing(claim, scaled_heads):
 @pytest.mark.claim("p2.heads.london-collapse")
 def test_london_collapse(claim, scaled_heads):
     top = scaled_heads[scaled_heads.scale == 0].top_token
-    claim.check(other_error_countries=set(top.drop("India")), India=top["India"])
+    claim.check(
+        other_error_countries=set(top.drop("India")),
+        India=top["India"],
+        every_error_country=set(top),
+    )

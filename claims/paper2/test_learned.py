@@ -1,4 +1,7 @@
+import pandas as pd
 import pytest
+
+from ..experiments import learned
 
 pytestmark = pytest.mark.xdist_group("learned")
 
@@ -9,3 +12,16 @@ def test_fixes_late_override(claim, trained):
     claim.check(
         corrected=set(trained.corrective_doses), Australia=top["Australia"], Canada=top["Canada"]
     )
+
+
+@pytest.mark.claim("p2.learned.inside-safe-window")
+def test_inside_safe_window(claim, learned_vectors, gpt2, inputs):
+    domain, passages = inputs.capitals, inputs.neutral_text.passages
+    controls = gpt2.run(
+        "controls under learned vectors", learned.steer_controls, domain, learned_vectors
+    )
+    costs = gpt2.run("cost of learned vectors", learned.text_cost, passages, learned_vectors)
+    broken = (~controls.answers.correct).groupby(controls.answers.vector).sum()
+    table = pd.DataFrame({"controls broken": broken, "rise in perplexity": costs.increase})
+    claim.show("By the country that the vector was trained without", table)
+    claim.check(controls_broken=broken.max(), increase=costs.increase.max())

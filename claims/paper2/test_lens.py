@@ -32,6 +32,15 @@ def shift(base, moved, subject):
     return None if None in (base[subject], moved[subject]) else base[subject] - moved[subject]
 
 
+@pytest.mark.claim("p2.lens.capital-leads-until-late")
+def test_capital_leads_until_late(claim, capital_lens):
+    leads = capital_lens.answer_leads("rival")[["Australia", "Canada"]]
+    claim.check(**(leads.loc[1:8] > 0).mean())
+    claim.plot(
+        "The late overrides", points(leads), x="checkpoint", y="capital minus rival (logits)"
+    )
+
+
 @pytest.mark.claim("p2.lens.crossover-table")
 def test_crossover_table(claim, base, moved):
     cells = moved | {"Switzerland": in_words(moved["Switzerland"])}

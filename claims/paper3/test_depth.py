@@ -43,10 +43,12 @@ def test_two_modes_both_domains(claim, language_lens, currency_lens, depths_of, 
 
 @pytest.mark.claim("p3.depth.decided-in-the-embedding")
 def test_decided_in_the_embedding(claim, language_lens, currency_lens):
-    claim.check(
-        Brazil=language_lens.margins("Brazil").loc[0].max(),
-        Bulgaria=currency_lens.margins("Bulgaria").loc[0].max(),
-    )
+    checkpoints = {"after the first block": 1, "at the embedding itself": 0}
+    for check, checkpoint in claim.explanations(checkpoints):
+        check(
+            Brazil=language_lens.margins("Brazil").loc[checkpoint].max(),
+            Bulgaria=currency_lens.margins("Bulgaria").loc[checkpoint].max(),
+        )
 
 
 @pytest.mark.claim("p3.depth.erratum-equal-medians")

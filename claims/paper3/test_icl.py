@@ -22,6 +22,8 @@ def test_languages_inverted(claim, gpt2, inputs):
         accuracy_n1=accuracy[1],
         accuracy_n5=accuracy[5],
         first_example_helps={"n0": accuracy[0], "n1": accuracy[1]},
+        accuracy_from_n1_to_n4=accuracy.loc[1:4],
+        five_against_one={"n1": accuracy[1], "n5": accuracy[5]},
         accuracy_from_n1=accuracy.loc[1:],
     )
     plot_curve(claim, "languages", accuracy)

@@ -18,12 +18,13 @@ from ..experiments import discovery, neutral, nulls, panel
 from ..experiments.grid import Arm, Grid, ablate, rows_of
 from ..experiments.inputs import Inputs
 from ..experiments.sae_inputs import POSITIONS
-from ..paper2.conftest import every_dose, scaled_heads, steered, trained
+from ..paper2.conftest import every_dose, learned_vectors, scaled_heads, steered, trained
 
 if TYPE_CHECKING:
     from claimsuite.saes import Sae
 
-__all__ = ["every_dose", "scaled_heads", "steered", "trained"]  # paper 2's, for the thesis
+# Paper 2's, for the thesis.
+__all__ = ["every_dose", "learned_vectors", "scaled_heads", "steered", "trained"]
 
 Examined = Callable[[int], "Sae"]
 Searcher = Callable[[int, str], discovery.Search]

@@ -18,16 +18,13 @@ def test_early_dominance_inseparable(claim, scaled_heads, steered, trained, inpu
 
 @pytest.mark.claim("p5.thesis.only-late-override-steerable")
 def test_only_late_override_steerable(claim, steered, trained, inputs):
-    modes = inputs.failure_modes
-    doses = {
-        "every printed dose": mended(steered),
-        "the safe doses alone": mended(steered, up_to=inputs.printed_doses.safe),
-    }
-    for check, by_mean_difference in claim.explanations(doses):
-        check(
-            early_dominance=by_mean_difference.intersection(modes.early_dominance),
-            late_override=(by_mean_difference | mended(trained)).intersection(modes.late_override),
-        )
+    modes, doses = inputs.failure_modes, inputs.printed_doses
+    highest = doses.safe if inputs.steerable_doses.counted == "the safe ones" else max(doses.doses)
+    by_mean_difference = mended(steered, up_to=highest)
+    claim.check(
+        early_dominance=by_mean_difference.intersection(modes.early_dominance),
+        late_override=(by_mean_difference | mended(trained)).intersection(modes.late_override),
+    )
 
 
 def mended(response, up_to=float("inf")):
