@@ -67,5 +67,5 @@ def test_true_under_no_reading_fails_the_run(run_on, examples):
     assert all(check["ok"] for check in run.record["checks"])
 
     # The release has two of the six layers, and they are enough to show that it is too narrow.
-    assert run.figures(WIDTH) == {"L9_features": 153, "L11_features": 18_107}
+    assert run.figures(WIDTH) == {"L9_features": 23_136, "L11_features": 18_107}
     assert (run.verdicts[WIDTH], run.claims[WIDTH]["stands"]) == ("contradicted", False)

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from claims.experiments import discovery, grid, neutral, nulls, panel
@@ -18,7 +19,7 @@ NORDIC = [("currencies", name) for name in ("Denmark", "Sweden", "Norway")]
 EASTERN = [("currencies", name) for name in ("Hungary", "Czechia")]
 CITIES = [("capitals", name) for name in ("Australia", "Canada", "South Africa")]
 CONTROLS = [("currencies", name) for name in ("Mexico", "China", "Argentina", "Philippines")]
-CONTROLS += [("languages", name) for name in ("Portugal", "Germany", "Italy", "Spain")]
+CONTROLS += [("languages", name) for name in ("Portugal", "Poland", "Greece", "Netherlands")]
 STRONG, THIN, SEMANTIC = 3, 5, 7
 INERT, ONE_ITEM, ON_CONTROLS, RAISES, ON_NEUTRAL = 10, 11, 12, 13, 14
 
@@ -48,7 +49,7 @@ def planted(releases):
 
 
 def search(gpt2, inputs, dictionary, kind, named=()):
-    items = (tuple(of(inputs, kind)) for of in (panel.errors, panel.controls))
+    items = tuple(panel.errors(inputs, kind)), tuple(panel.controls(inputs))
     return discovery.Search(discovery.scan(gpt2, *items, dictionary, named, Positions.LAST), inputs)
 
 
@@ -68,6 +69,20 @@ def test_discovery_finds_exactly_the_planted_features(gpt2, suite, planted):
     assert {*under("admission-rule", direction="either way").admitted} == {STRONG, THIN, RAISES}
     semantic = search(gpt2, suite.inputs, planted, "semantic")
     assert (semantic.admitted, semantic.always_admitted) == ([SEMANTIC], {SEMANTIC})
+
+
+@pytest.mark.parametrize(
+    ("drawn_from", "mean"),
+    [("the class's domains", 4 / 8), ("the item's own domain", 6 / 8), ("all domains", 4 / 15)],
+)
+def test_each_reading_of_matched_controls(suite, drawn_from, mean):
+    """The feature fires on the four currency controls. Six of the eight errors are currencies."""
+    inputs = suite.inputs.changed({"matched-controls": {"drawn_from": drawn_from}}, Path())
+    errors, controls = tuple(panel.errors(inputs, "demonym")), tuple(panel.controls(inputs))
+    on_errors = pd.DataFrame([{item.fact.subject: 1.0 for item in errors}])
+    fires = {discovery.heading(item): item.domain.name == "currencies" for item in controls}
+    scan = discovery.Scan(errors, controls, on_errors, pd.DataFrame([fires]), on_errors)
+    assert discovery.Search(scan, inputs).on_controls.item() == pytest.approx(mean)
 
 
 @pytest.mark.parametrize("kind", ["demonym", "semantic"])

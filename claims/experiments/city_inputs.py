@@ -64,7 +64,7 @@ class CityInputs(DomainInputs):
         about="Which errors paper 1 calls persistent on the larger models.",
         readings={"error": get_args(Error), "examples": get_args(Examples)},
     )
-    entropy_gate: EntropyGate = Input(source="assumed", about="The gate applies to every prompt.")
+    entropy_gate: EntropyGate = EntropyGate(source="assumed", about="The gate applies to the mean.")
     reversed_prompt: Template
     city_sample: CorpusSample
     corpus_controls: RivalItems

@@ -27,8 +27,11 @@ class Scan:
     """A row for each feature and a column for each item.
 
     Activations are at the last position. An effect is the change in margin without the feature.
+    A control's column is headed by its domain and subject, since two domains may share a country.
     """
 
+    errors: tuple[panel.Item, ...]
+    controls: tuple[panel.Item, ...]
     activations: pd.DataFrame
     on_controls: pd.DataFrame
     effects: pd.DataFrame
@@ -49,7 +52,13 @@ def scan(
     on_errors, on_controls = found.iloc[:, : len(errors)], found.iloc[:, len(errors) :]
     edits = [ScaleFeatures(dictionary, (feature,), 0, positions) for feature in features]
     changes = panel.margin_changes(runner, edits, errors)
-    return Scan(on_errors, on_controls, pd.DataFrame(changes, found.index, on_errors.columns))
+    effects = pd.DataFrame(changes, found.index, on_errors.columns)
+    on_controls = on_controls.set_axis([heading(control) for control in controls], axis=1)
+    return Scan(errors, controls, on_errors, on_controls, effects)
+
+
+def heading(control: panel.Item) -> str:
+    return f"{control.domain.name} {control.fact.subject}"
 
 
 @dataclass(frozen=True)
@@ -60,9 +69,24 @@ class Search:
     inputs: Inputs
 
     @property
+    def on_controls(self) -> pd.Series[float]:
+        """Each feature's mean activation on the controls that match the errors."""
+        errors = [item for item in self.scan.errors if item.fact.subject in self.scan.activations]
+        means = [self.scan.on_controls[self._matching(item)].mean(axis=1) for item in errors]
+        return pd.concat(means, axis=1).mean(axis=1)
+
+    def _matching(self, error: panel.Item) -> list[str]:
+        domains = {
+            "the item's own domain": [error.domain],
+            "the class's domains": [item.domain for item in self.scan.errors],
+            "all domains": [item.domain for item in self.scan.controls],
+        }[self.inputs.matched_controls.drawn_from]
+        return [heading(control) for control in self.scan.controls if control.domain in domains]
+
+    @property
     def ranking(self) -> list[int]:
         """The features whose activity on errors differs from that on controls, by how much."""
-        difference = self.scan.activations.mean(axis=1) - self.scan.on_controls.mean(axis=1)
+        difference = self.scan.activations.mean(axis=1) - self.on_controls
         absolute = self.inputs.shortlist_rule.difference == "absolute"
         return _ranked(difference.abs() if absolute else difference)
 
@@ -125,7 +149,7 @@ class Search:
         summary = {
             "shortlist_rank": {feature: rank for rank, feature in enumerate(self.ranking, start=1)},
             "support": self.support,
-            "on_controls": self.scan.on_controls.mean(axis=1),
+            "on_controls": self.on_controls,
         }
         parts = [
             pd.DataFrame(summary),

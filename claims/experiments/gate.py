@@ -50,6 +50,10 @@ class Gate:
         return float(self.controls["correct"].mean())
 
     @property
+    def controls_wrong(self) -> int:
+        return int((~self.controls["correct"]).sum())
+
+    @property
     def flipped_margins(self) -> list[float]:
         """The sizes of the base margins of the items whose winner changed."""
         return self.errors["base"][~self.errors["kept"]].abs().tolist()

@@ -15,6 +15,8 @@ from . import panel
 if TYPE_CHECKING:
     from claimsuite.saes import Sae
 
+REAL_ARMS = ("demonym", "robust", "semantic")
+
 
 @dataclass(frozen=True)
 class Arm:
@@ -76,6 +78,12 @@ class Grid:
             if arm.name == name:
                 return ArmResult(arm, rows_of(self.rows, arm))
         raise NotApplicable(f"This release offers no feature for the {name} arm.")
+
+    @property
+    def fewest_items_changed(self) -> int:
+        """How many items of its own class the least effective of the real arms moves at all."""
+        real = [self[arm.name] for arm in self.arms if arm.name in REAL_ARMS]
+        return min(int((one.items(one.arm.kind)["delta"] != 0).sum()) for one in real)
 
     def control_accuracy(self) -> float:
         """The lowest of any arm and scale."""

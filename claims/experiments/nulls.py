@@ -73,6 +73,30 @@ def matched(
     return NullDistribution(real, pd.DataFrame({"features": pd.Series(sets), "delta": drawn}))
 
 
+def drawn_arms(
+    runner: Runner,
+    items: tuple[panel.Item, ...],
+    dictionary: Sae,
+    sets: FeatureSets,
+    positions: Positions,
+) -> pd.DataFrame:
+    """A row for each set: what the grid would show for it as a null arm, with it removed."""
+    edits = [ScaleFeatures(dictionary, features, 0, positions) for features in sets]
+    trials = [({"draw": draw}, item, edit) for draw, edit in enumerate(edits) for item in items]
+    rows = panel.measure(runner, trials)
+    changes = rows.pivot_table("delta", "draw", "kind")
+    controls = rows[rows["kind"] == "control"]
+    return pd.DataFrame(
+        {
+            "features": pd.Series(sets),
+            "own_delta": changes["demonym"],
+            "cross_delta": changes["semantic"],
+            "kl": rows.groupby("draw")["kl"].mean(),
+            "control_accuracy": controls.groupby("draw")["correct"].mean(),
+        }
+    )
+
+
 @dataclass(frozen=True)
 class Uniform:
     """Draws from the whole dictionary.

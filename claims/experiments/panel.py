@@ -47,10 +47,8 @@ def errors(inputs: Inputs, kind: str) -> list[Item]:
     ]
 
 
-def controls(inputs: Inputs, kind: str) -> list[Item]:
-    """The controls of the domains that a class of error comes from."""
-    domains = [inputs.capitals] if kind == "semantic" else [inputs.currencies, inputs.languages]
-    return [Item("control", domain, fact) for domain in domains for fact in domain.controls]
+def controls(inputs: Inputs) -> list[Item]:
+    return [Item("control", domain, fact) for domain in inputs.domains for fact in domain.controls]
 
 
 def all_errors(inputs: Inputs) -> list[Item]:
@@ -58,7 +56,7 @@ def all_errors(inputs: Inputs) -> list[Item]:
 
 
 def everything(inputs: Inputs) -> list[Item]:
-    return all_errors(inputs) + [item for kind in ATTRACTORS for item in controls(inputs, kind)]
+    return all_errors(inputs) + controls(inputs)
 
 
 def activations(
@@ -120,13 +118,6 @@ def measure(runner: Runner, trials: Sequence[Trial]) -> pd.DataFrame:
             }
         )
     return pd.DataFrame(rows)
-
-
-def without_guessed_controls(rows: pd.DataFrame, inputs: Inputs) -> pd.DataFrame:
-    """`measure`'s rows, but for the language controls that no paper names."""
-    guessed = [fact.subject for fact in inputs.language_controls_guessed.items]
-    language_control = (rows["kind"] == "control") & (rows["domain"] == inputs.languages.name)
-    return rows[~(language_control & rows["subject"].isin(guessed))]
 
 
 def corrected(rows: pd.DataFrame, by: str) -> pd.Series[bool]:

@@ -26,6 +26,7 @@ Point = Literal["resid_pre", "resid_post"]
 Drawn = Literal["all features", "active features"]
 Currencies = Literal["paper 4's twelve", "paper 3's eight"]
 Counted = Literal["the safe ones", "all that are printed"]
+Matched = Literal["the class's domains", "the item's own domain", "all domains"]
 POSITIONS = {"last": Positions.LAST, "all but BOS": Positions.AFTER_BOS, "all": Positions.ALL}
 
 
@@ -82,6 +83,10 @@ class CausalScan(Input):
 class ShortlistRule(Input):
     length: Repeats
     difference: Literal["signed", "absolute"] = "signed"
+
+
+class MatchedControls(Input):
+    drawn_from: Matched = "the class's domains"
 
 
 class AdmissionRule(Input):
@@ -160,6 +165,11 @@ class SaeInputs(InputSet):
     gate_reading: GateReading
     causal_scan: CausalScan
     shortlist_rule: ShortlistRule
+    matched_controls: MatchedControls = MatchedControls(
+        source="assumed",
+        about="The controls that the shortlist sets each error against.",
+        readings={"drawn_from": get_args(Matched)},
+    )
     admission_rule: AdmissionRule
     rescan_pool: RescanPool
     rescan_count: Input = Input(

@@ -11,14 +11,15 @@ from typing import TYPE_CHECKING
 import pandas as pd
 import pytest
 
-from claimsuite import Claim, NotApplicable, Positions, ResourceHandle
+from claimsuite import Claim, NotApplicable, Positions, ResourceHandle, Site
 from claimsuite.saes import Saes, examine
 
-from ..experiments import discovery, neutral, nulls, panel
+from ..experiments import discovery, geometry, neutral, nulls, panel
 from ..experiments.grid import Arm, Grid, ablate, rows_of
 from ..experiments.inputs import Inputs
 from ..experiments.sae_inputs import POSITIONS
 from ..paper2.conftest import every_dose, learned_vectors, scaled_heads, steered, trained
+from . import release_check
 
 if TYPE_CHECKING:
     from claimsuite.saes import Sae
@@ -31,11 +32,56 @@ Searcher = Callable[[int, str], discovery.Search]
 
 
 @pytest.fixture
-def examined(claim: Claim, sae: Saes, gpt2: ResourceHandle, inputs: Inputs) -> Examined:
-    """A layer's SAE, with its health noted as a self-check. A sick one is used all the same."""
+def bank_at(gpt2: ResourceHandle, inputs: Inputs) -> Callable[[int], geometry.Bank]:
+    """The vectors of the grid's layer, or else paper 3's, which are those of the anchor layer."""
+
+    def at(layer: int) -> geometry.Bank:
+        if layer != inputs.sae_layers.grid:
+            return gpt2.run("vectors", geometry.derive_bank, inputs.domains, inputs.site)
+        site = Site(layer, inputs.l11_site.point)
+        return gpt2.run("L11 vectors", geometry.derive_bank, inputs.l11_domains, site)
+
+    return at
+
+
+@pytest.fixture
+def check_release(
+    claim: Claim, bank_at: Callable[[int], geometry.Bank], inputs: Inputs
+) -> Callable[[Sae, int], None]:
+    """Another SAE fails the run at the anchor layer. The grid's vectors are a fit, so it warns."""
+
+    def check(dictionary: Sae, layer: int) -> None:
+        if layer not in release_check.layers():
+            return
+        match = release_check.compare(dictionary, layer, bank_at(layer))
+        name = f"the L{layer} SAE is the paper's"
+        certain = layer == inputs.sae_layers.anchor and release_check.vectors_are_known(inputs)
+        if match.ok:
+            claim.self_check(name, True, match.detail)
+        elif certain:
+            meaning = "Its claims then say nothing about the paper. Check the release and the model"
+            claim.self_check(name, False, f"{match.detail}. {meaning}.")
+        else:
+            meaning = "Either it is another SAE, or our vectors at this layer are not the paper's"
+            claim.warn(f"the L{layer} SAE may not be the paper's", f"{match.detail}. {meaning}.")
+
+    return check
+
+
+@pytest.fixture
+def examined(
+    claim: Claim,
+    sae: Saes,
+    check_release: Callable[[Sae, int], None],
+    gpt2: ResourceHandle,
+    inputs: Inputs,
+) -> Examined:
+    """A layer's SAE, with self-checks on its health and identity. It is used whatever they find."""
 
     def at(layer: int) -> Sae:
         dictionary = sae.at(layer)
+        if not sae.replicating:
+            check_release(dictionary, layer)
         health = gpt2.run(f"L{layer} health", examine, dictionary, inputs.neutral_text.passages)
         if health.warning:
             claim.warn(f"the L{layer} SAE is unusual", health.detail)
@@ -66,7 +112,7 @@ def search(
             f"L{layer} {kind} scan",
             discovery.scan,
             tuple(panel.errors(inputs, kind)),
-            tuple(panel.controls(inputs, kind)),
+            tuple(panel.controls(inputs)),
             examined(layer),
             () if sae.replicating else printed.get((layer, kind), ()),
             positions,
@@ -111,22 +157,29 @@ def null_pool(
 
 
 @pytest.fixture
+def null_draws(
+    grid_sae: Sae,
+    null_pool: tuple[int, ...],
+    positions: Positions,
+    gpt2: ResourceHandle,
+    inputs: Inputs,
+) -> pd.DataFrame:
+    """Many draws in place of the paper's one null arm of random active features."""
+    sets = nulls.draws(inputs.null_draws, null_pool, len(inputs.feature_ids.demonym))
+    items = tuple(panel.everything(inputs))
+    return gpt2.run("drawn nulls", nulls.drawn_arms, items, grid_sae, sets, positions)
+
+
+@pytest.fixture
 def all_arms(
-    claim: Claim, sae: Saes, real_arms: tuple[Arm, ...], null_pool: tuple[int, ...], inputs: Inputs
+    claim: Claim, sae: Saes, real_arms: tuple[Arm, ...], inputs: Inputs
 ) -> tuple[Arm, ...]:
-    """The real arms under every reading, then the nulls, whose own class is the demonym one."""
-    ids, rule = inputs.feature_ids, inputs.null_draws
-    several = nulls.draws(rule, null_pool, len(ids.demonym))[0]
-    single = nulls.draws(rule, null_pool, 1)[0] if sae.replicating else ids.null
-    arms = (
-        *real_arms,
-        Arm("drawn null", "demonym", several),
-        Arm("single null", "demonym", single),
-    )
-    if sae.replicating:
-        used = [{"arm": arm.name, "features": arm.ids} for arm in arms]
-        claim.show("Features that were ablated", pd.DataFrame(used))
-    return arms
+    """The real arms under every reading, and the null arm whose feature the paper prints."""
+    if not sae.replicating:
+        return *real_arms, Arm("single null", "demonym", inputs.feature_ids.null)
+    used = [{"arm": arm.name, "features": arm.ids} for arm in real_arms]
+    claim.show("Features that were ablated", pd.DataFrame(used))
+    return real_arms
 
 
 @pytest.fixture

@@ -54,8 +54,9 @@ def test_l9_semantic_rescan_empty(claim, l9):
 
 
 @pytest.mark.claim("p5.discovery.l9-rescan-size")
-def test_l9_rescan_size(claim, l9):
-    claim.check(candidates=len(l9("semantic").active))
+def test_l9_rescan_size(claim, l9, inputs):
+    count = len(l9("semantic").active)
+    claim.check(candidates=count, beyond_the_shortlist=count - inputs.shortlist_rule.length)
 
 
 @pytest.mark.claim("p5.discovery.l9-rescan-max-effect")

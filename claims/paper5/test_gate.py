@@ -19,10 +19,6 @@ def splice(examined, gpt2, inputs):
     return at
 
 
-def known_wrong(layer, inputs):
-    return (~panel.without_guessed_controls(layer.controls, inputs).correct).sum()
-
-
 @pytest.mark.claim("p5.gate.table")
 def test_table(claim, splice, inputs):
     shares = {}
@@ -30,7 +26,7 @@ def test_table(claim, splice, inputs):
         with claim.part():
             layer, name = splice(number), f"L{number}"
             shares[name] = {"retention": layer.retention, "control": layer.control_accuracy}
-            figures = shares[name] | {"known_controls_wrong": known_wrong(layer, inputs)}
+            figures = shares[name] | {"known_controls_wrong": layer.controls_wrong}
             claim.check(**{f"{name}_{figure}": value for figure, value in figures.items()})
     curves = points(pd.DataFrame(shares).T, lambda layer, share: f"{layer}_{share}")
     claim.plot("The fidelity gate", curves, x="layer", y="share of prompts")
@@ -68,5 +64,5 @@ def test_l9_controls_stable(claim, splice, inputs):
     claim.check(
         controls=layer.controls.same_top.sum(),
         L9_control=layer.control_accuracy,
-        known_controls_wrong=known_wrong(layer, inputs),
+        known_controls_wrong=layer.controls_wrong,
     )

@@ -1,10 +1,9 @@
 import pandas as pd
 import pytest
 
-from claimsuite import Site
 from claimsuite.vectors import cosine
 
-from ..experiments import geometry, nulls, panel
+from ..experiments import nulls, panel
 from ..experiments.alignment import Alignment, even_chance_level
 from ..experiments.grid import Arm
 
@@ -12,9 +11,8 @@ pytestmark = pytest.mark.xdist_group("gate")  # which has both layers' SAEs load
 
 
 @pytest.fixture
-def l11_bank(gpt2, inputs):
-    site = Site(inputs.sae_layers.grid, inputs.l11_site.point)
-    return gpt2.run("L11 vectors", geometry.derive_bank, inputs.l11_domains, site)
+def l11_bank(bank_at, inputs):
+    return bank_at(inputs.sae_layers.grid)
 
 
 @pytest.fixture
@@ -53,11 +51,12 @@ def test_mean_cos_demonym(claim, align):
 @pytest.mark.claim("p5.geometry.mean-cos-is-random")
 def test_mean_cos_is_random(claim, align, grid_sae, inputs):
     found = align("demonym", drawn_from=inputs.chance_baseline.drawn_from)
+    count = len(inputs.feature_ids.anchor_demonym + inputs.feature_ids.demonym)
     claim.check(
         mean_abs_cos_approx=found.mean,
         chance_percentile=found.percentile,
         chance_level=found.chance_level,
-        even_chance_level=even_chance_level(len(found.features), grid_sae.d_model),
+        even_chance_level=even_chance_level(count, grid_sae.d_model),
     )
     claim.show("Mean absolute cosine with the demonym vector", pd.DataFrame([found.beside_chance]))
 
@@ -75,9 +74,8 @@ def test_cos_2075_languages(claim, grid_sae, l11_bank):
 
 
 @pytest.mark.claim("p5.geometry.cos-2075-306")
-def test_cos_2075_306(claim, sae, inputs):
-    dictionary = sae.at(inputs.sae_layers.grid)
-    claim.check(cos=cosine(dictionary.direction(2075), dictionary.direction(306)))
+def test_cos_2075_306(claim, grid_sae):
+    claim.check(cos=cosine(grid_sae.direction(2075), grid_sae.direction(306)))
 
 
 @pytest.mark.claim("p5.geometry.l11-languages-currencies")

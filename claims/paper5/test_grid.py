@@ -2,16 +2,12 @@
 
 import math
 
-import pandas as pd
 import pytest
 
-from ..experiments.grid import Grid
-from ..experiments.panel import without_guessed_controls
+from ..experiments.grid import REAL_ARMS
 from ..plotting import points
 
 pytestmark = pytest.mark.xdist_group("grid")
-
-REAL_ARMS = ("demonym", "robust", "semantic")
 
 
 def check_arm(claim, result):
@@ -37,14 +33,17 @@ def test_semantic_arm(claim, grid, show_nulls):
 
 
 @pytest.mark.claim("p5.grid.null-three-random")
-def test_null_three_random(claim, grid):
-    check_arm(claim, grid["drawn null"])
-    claim.show("Our draw", pd.DataFrame({"feature": grid["drawn null"].arm.features}))
+def test_null_three_random(claim, null_draws):
+    measures = null_draws[["own_delta", "cross_delta", "kl"]]
+    sizes = measures.abs().median()
+    claim.check(**measures.median(), own_size=sizes.own_delta, cross_size=sizes.cross_delta)
+    spread = measures.quantile([0.025, 0.25, 0.5, 0.75, 0.975]).rename_axis("quantile")
+    claim.show(f"Over {len(measures)} draws", spread)
 
 
 @pytest.mark.claim("p5.grid.null-kl-far-below-real")
-def test_null_kl_far_below_real(claim, grid):
-    null, real = grid["drawn null"].kl, min(grid[name].kl for name in REAL_ARMS)
+def test_null_kl_far_below_real(claim, grid, null_draws):
+    null, real = null_draws.kl.median(), min(grid[name].kl for name in REAL_ARMS)
     orders = math.log10(real / null) if min(real, null) > 0 else None
     claim.check(null_kl_approx=null, orders_of_magnitude=orders)
 
@@ -57,6 +56,7 @@ def test_null_2075_anomaly(claim, grid):
 @pytest.mark.claim("p5.grid.no-cross-class-collateral")
 def test_no_cross_class_collateral(claim, grid):
     claim.check(**{f"{name}_arm_cross": grid[name].cross_delta for name in REAL_ARMS})
+    claim.check(items_changed=grid.fewest_items_changed)
 
 
 @pytest.mark.claim("p5.grid.dose-monotone")
@@ -68,27 +68,34 @@ def test_dose_monotone(claim, grid):
 
 
 @pytest.mark.claim("p5.grid.controls-intact")
-def test_controls_intact(claim, grid, inputs):
-    named_arms = tuple(arm for arm in grid.arms if arm.name != "drawn null")
-    known = Grid(named_arms, without_guessed_controls(grid.rows, inputs))
+def test_controls_intact(claim, grid, null_draws):
     claim.check(
-        control_accuracy=grid.control_accuracy(), known_control_accuracy=known.control_accuracy()
+        known_control_accuracy=grid.control_accuracy(),
+        control_accuracy=min(grid.control_accuracy(), null_draws.control_accuracy.median()),
+        items_changed=grid.fewest_items_changed,
     )
 
 
 @pytest.mark.claim("p5.grid.neutral-perplexity-flat")
-def test_neutral_perplexity_flat(claim, neutral_text):
-    claim.check(perplexity_shift_approx=neutral_text["shift"].abs().max())
+def test_neutral_perplexity_flat(claim, neutral_text, grid):
+    largest = neutral_text["shift"].abs().max()
+    claim.check(perplexity_shift_approx=largest, items_changed=grid.fewest_items_changed)
     claim.show("With the features removed", neutral_text.query("scale == 0").set_index("arm"))
 
 
 @pytest.mark.claim("p5.grid.silent-on-neutral-text")
-def test_silent_on_neutral_text(claim, neutral_text):
+def test_silent_on_neutral_text(claim, neutral_text, grid):
     removed = neutral_text.query("scale == 0 and arm in ['demonym', 'semantic']")
-    claim.check(firings=removed.firings.sum())
+    claim.check(
+        firings=removed.firings.sum(),
+        firing_rate=removed.firing_rate.max(),
+        items_changed=grid.fewest_items_changed,
+    )
 
 
 @pytest.mark.claim("p5.grid.threshold-not-met")
 def test_threshold_not_met(claim, grid):
     best = min(grid["demonym"].own_delta, grid["semantic"].own_delta)
-    claim.check(best=best, robust_arm=grid["robust"].own_delta)
+    claim.check(
+        best=best, robust_arm=grid["robust"].own_delta, items_changed=grid.fewest_items_changed
+    )

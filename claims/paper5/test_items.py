@@ -70,7 +70,8 @@ def test_nordic_top1_corrected(claim, items, inputs):
 @pytest.mark.claim("p5.grid.hungary-weak")
 def test_hungary_weak(claim, items):
     check_item(claim, items, "Hungary")
-    claim.check(error=items.base_top["Hungary"])
+    hungary = items.loc["Hungary"]
+    claim.check(error=hungary.base_top, share_removed=-hungary.delta / hungary.base)
 
 
 @pytest.mark.claim("p5.grid.negative-base-items")
