@@ -15,8 +15,10 @@ from harness.errors import InputError
 from harness.report import axes, plots, run_tables
 from harness.report.explanation import explain
 from harness.report.files import write_report
+from harness.report.notices import standing_counts
 from harness.report.render import render_html, render_markdown
 from harness.report.spreadsheet import render_csv
+from harness.report.summary import other_failures
 from harness.report.terminal import closing
 from harness.verdicts.judge import errored
 from harness.verdicts.record import Diagnosis, Record, read_record
@@ -53,6 +55,24 @@ def page_of(record, form):
         return render_html(record)
     parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
     return parser.render(render_markdown(record))
+
+
+@pytest.mark.parametrize("measured", [1.5, -1])
+def test_a_withdrawn_finding_is_marked_everywhere_and_counted_apart(measured):
+    toml = SIGNED + 'superseded = "An erratum."\nheadline = true'
+    found = judging.record(claim("gone", toml, {"x": measured}), claim("kept", SIGNED, {"x": 1.5}))
+    counts = {row["Finding"]: (row["Claims"], row["Headline"]) for row in standing_counts(found)}
+    assert counts == {
+        "stands": (1, 0),
+        "does not stand": (0, 0),
+        "open": (0, 0),
+        "withdrawn": (1, 0),
+    }
+    assert (other_failures(found), found.claims[0].stands) == ([], measured > 0)
+    outputs = [words(page_of(found, form)) for form in ("html", "markdown")]
+    outputs += [render_csv(found), explain(found.claims[0], found), "\n".join(closing(found))]
+    line = "The author withdrew this finding. As printed, it "
+    assert all(line + ("stands" if measured > 0 else "does not") in text for text in outputs)
 
 
 def words(page):
@@ -241,7 +261,7 @@ def test_a_suite_of_one_claim_has_no_word_of_what_it_lacks():
     html, markdown, *others = every_output(one_claim())
     assert len(re.findall("<h[123].*a small study", render_html(one_claim()))) == 1
     assert markdown.count("a small study") == 1
-    lacking = "Frequency|GPT|SAE|BOS|[Ss]ection|Inputs|[Pp]lacebo|[Hh]eadline|Superseded"
+    lacking = "Frequency|GPT|SAE|BOS|[Ss]ection|Inputs|[Pp]lacebo|[Hh]eadline|[Ww]ithdr"
     assert [re.findall(lacking, text) for text in (html, markdown, *others)] == [[]] * 4
 
 

@@ -50,6 +50,7 @@ STANDING_LABELS = {
     "open": _standing("open", "open", "?", "unsure"),
     "not_run": _standing("not_run", "not run", "–", "absent"),
     "unjudged": _standing("unjudged", "not judged", "!", "broken"),
+    "withdrawn": _standing("withdrawn", "withdrawn", "↩", "absent"),
 }
 VERDICT_LABELS = {
     "reproduced": _verdict("reproduced", "✓", "good"),
@@ -65,10 +66,12 @@ class Scoreboard:
 
     def __init__(self, record: Record) -> None:
         self.has_keys = any(figure.key for claim in record.claims for figure in claim.declared)
-        self.labels = list((STANDING_LABELS if self.has_keys else VERDICT_LABELS).values())
+        self.labels = list(STANDING_LABELS.values())
+        if not self.has_keys:
+            self.labels = [*VERDICT_LABELS.values(), STANDING_LABELS["withdrawn"]]
 
     def label(self, claim: ClaimResult) -> Label:
-        if self.has_keys:
+        if self.has_keys or claim.superseded:
             return STANDING_LABELS[standing.standing(claim)]
         return VERDICT_LABELS[claim.verdict]
 
@@ -87,7 +90,7 @@ def is_headline(claim: ClaimResult) -> bool:
 
 
 def other_failures(record: Record) -> list[ClaimResult]:
-    return [claim for claim in record.claims if claim.stands is False and not is_headline(claim)]
+    return [c for c in record.claims if standing.standing(c) == "fails" and not is_headline(c)]
 
 
 def short_name(claim: ClaimResult) -> str:
@@ -97,7 +100,7 @@ def short_name(claim: ClaimResult) -> str:
 def answer(claim: ClaimResult) -> str:
     """The one plain line. Without key figures it gives only the verdict, so an example follows."""
     missed = [figure for figure in claim.figures if not figure.ok]
-    if not missed or standing.standing(claim) != "unjudged":
+    if not missed or standing.standing_as_printed(claim) != "unjudged":
         return standing.answer(claim)
     share = f"{len(missed)} of {len(claim.figures)}{', such as' if missed[1:] else ','}"
     return f"{standing.answer(claim)} Figures that differ: {share} {against_the_paper(missed[0])}."
@@ -121,7 +124,7 @@ def verdict_counts(record: Record) -> list[dict[str, str | int]]:
                 "Verdict": verdict_name(verdict),
                 "Claims": len(claims),
                 "Headline": sum(map(is_headline, claims)),
-                "Superseded": sum(bool(claim.superseded) for claim in claims),
+                "Withdrawn": sum(bool(claim.superseded) for claim in claims),
             }
         )
     return rows

@@ -120,7 +120,7 @@ def breakage(claim: ClaimResult) -> str:
 
 def notes(claim: ClaimResult) -> list[str]:
     """What expected/ says of the claim as a whole. It stands beside the answer."""
-    texts = {"Superseded": claim.superseded, "Note": claim.note}
+    texts = {"Withdrawn": claim.superseded, "Note": claim.note}
     return [f"{heading}: {text}" for heading, text in texts.items() if text]
 
 

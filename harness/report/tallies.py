@@ -77,11 +77,11 @@ def rescuing_choices(claim: ClaimResult) -> list[str]:
 
 def given_by_a_placebo(record: Record) -> list[ClaimResult]:
     """The claims whose finding also comes out where the paper's explanation can't apply."""
-    return [claim for claim in record.claims if passing_placebos(claim)]
+    return [claim for claim in record.claims if passing_placebos(claim) and not claim.superseded]
 
 
 def reversed_by_a_choice(record: Record) -> list[ClaimResult]:
-    return [claim for claim in record.claims if reversing_choices(claim)]
+    return [claim for claim in record.claims if reversing_choices(claim) and not claim.superseded]
 
 
 def versions_of(claim: ClaimResult, kind: VariationKind) -> list[VersionResult]:

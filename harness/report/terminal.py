@@ -3,6 +3,7 @@
 from tabulate import tabulate
 
 from ..verdicts.record import ClaimResult, Record
+from ..verdicts.standing import standing
 from ..verdicts.wording import claims
 from . import drift, notices, robustness, summary, tallies
 
@@ -34,7 +35,7 @@ def _answers(record: Record) -> list[str]:
     lines = [
         " ".join([f"{claim.id}:", summary.answer(claim), *robustness.sentences(claim) * short])
         for claim in record.claims
-        if short or claim.stands is False
+        if short or standing(claim) == "fails"
     ]
     return _some(lines)
 
@@ -58,7 +59,7 @@ def _some(lines: list[str]) -> list[str]:
 
 
 def _table(rows: list[dict[str, str | int]]) -> list[str]:
-    """Without a column for headlines or superseded findings that the run does not have."""
+    """Without a column for headlines or withdrawn findings that the run does not have."""
     used = [heading for heading in rows[0] if heading == "Claims" or any(r[heading] for r in rows)]
     return tabulate([[row[heading] for heading in used] for row in rows], used).splitlines()
 

@@ -29,6 +29,8 @@ class Views:
     def __init__(self, record: Record, board: Scoreboard) -> None:
         self._record, self._board = record, board
         self._papers = {name: number for number, name in enumerate(record.papers, start=1)}
+        self._placebo = {claim.id for claim in tallies.given_by_a_placebo(record)}
+        self._reversed = {claim.id for claim in tallies.reversed_by_a_choice(record)}
         self._tags = {claim.id: self._own_tags(claim) for claim in record.claims}
 
     def tags(self, claims: list[ClaimResult]) -> str:
@@ -83,8 +85,8 @@ class Views:
             f"paper_{self._papers[claim.paper]}": True,
             "headline": is_headline(claim),
             f"headline_{label.tag}": is_headline(claim),
-            "placebo": bool(tallies.passing_placebos(claim)),
-            "reversed": bool(tallies.reversing_choices(claim)),
+            "placebo": claim.id in self._placebo,
+            "reversed": claim.id in self._reversed,
             "unguarded": bool(claim.unguarded) and not self._record.baseline_updated,
             "partly_run": claim.partly_run,
             "drifted": claim.baseline == "drifted",

@@ -7,7 +7,7 @@ from .measured import FigureResult
 from .record import ClaimResult
 from .wording import against_the_paper, listing, sample_needed
 
-Standing = Literal["stands", "stands_apart", "fails", "open", "not_run", "unjudged"]
+Standing = Literal["stands", "stands_apart", "fails", "open", "not_run", "unjudged", "withdrawn"]
 NAMES: dict[Standing, str] = {
     "stands": "stands",
     "stands_apart": "stands on a fit or a guess",
@@ -15,6 +15,7 @@ NAMES: dict[Standing, str] = {
     "open": "open",
     "not_run": "not run",
     "unjudged": "not judged",
+    "withdrawn": "withdrawn",
 }
 MEANINGS: dict[Standing, str] = {
     "stands": "What the finding asserts holds, whether or not every digit matches.",
@@ -23,11 +24,17 @@ MEANINGS: dict[Standing, str] = {
     "open": "It does not hold here, but a guess of ours or a small sample may be the cause.",
     "not_run": "A model, SAE or corpus that it needs was not to be had, or not asked for.",
     "unjudged": "Something broke, or the claim names no key figure.",
+    "withdrawn": "Its author took it back. It is tested as printed, and counted apart.",
 }
 MOST_NAMED = 3
 
 
 def standing(claim: ClaimResult) -> Standing:
+    return "withdrawn" if claim.superseded else standing_as_printed(claim)
+
+
+def standing_as_printed(claim: ClaimResult) -> Standing:
+    """What the run found, whether or not the author still holds the finding."""
     if claim.stands:
         return "stands_apart" if _fitted_to(claim) or _guessed_at(claim) else "stands"
     if claim.stands is False:
@@ -40,8 +47,15 @@ def standing(claim: ClaimResult) -> Standing:
 
 def answer(claim: ClaimResult) -> str:
     """For example: "It stands, and every digit matches."."""
+    line = _answer_as_printed(claim)
+    if claim.superseded:
+        return f"The author withdrew this finding. As printed, {line[0].lower()}{line[1:]}"
+    return line
+
+
+def _answer_as_printed(claim: ClaimResult) -> str:
     failing = [figure for figure in claim.key_figures if not figure.asserted]
-    match standing(claim):
+    match standing_as_printed(claim):
         case "stands" | "stands_apart":
             return _stands(claim)
         case "fails":
