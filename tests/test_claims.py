@@ -42,3 +42,20 @@ def test_every_claim_in_the_committed_report_has_a_baseline():
     baseline = Baseline.read(SUITE_ROOT / "expected" / "baseline.json")
     assert set(measured) <= set(baseline.claims)
     assert len(measured) > 100
+
+
+def test_the_recovered_language_lists_take_a_users_values_as_guesses(copy):
+    copy.write(
+        "mine.toml",
+        """
+        [language-controls-guessed]
+        items = [{ subject = "Japan", answer = "Japanese" }]
+
+        [language-candidates-guessed]
+        items = [{ subject = "Peru", answer = "Spanish", rival = "English", demonym = "Peruvian" }]
+        """,
+    )
+    selected = ["-k", "p3.geometry.norms or controls-collapse"]
+    usual, supplied = copy.run(*selected), copy.run(*selected, "--inputs=mine.toml")
+    verdicts = [run.verdicts["p3.geometry.norms"] for run in (usual, supplied)]
+    assert (verdicts, usual.status, supplied.status) == (["reproduced", "inconclusive"], 0, 0)
