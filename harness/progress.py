@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
+from threading import Event
 from typing import Any, ClassVar, TextIO
 
 from tqdm import tqdm
@@ -36,6 +37,12 @@ class Progress(tqdm):  # type: ignore[type-arg]
         return False
 
     @classmethod
+    def say(cls, line: str) -> None:
+        stream = cls._terminal or sys.stderr
+        cls.write(line, file=stream)
+        stream.flush()
+
+    @classmethod
     def attach_to_terminal(cls) -> Callable[[], None]:
         """Call while pytest is not capturing. Returns the function that lets go again."""
         terminal = cls._terminal = os.fdopen(os.dup(2), "w", errors="replace")
@@ -47,13 +54,19 @@ class Progress(tqdm):  # type: ignore[type-arg]
         return detach
 
 
-def download_progress(label: str) -> type[Progress]:
-    """The hub may draw one bar for the network and one for the disk. This keeps the disk's."""
+def download_progress(label: str, started: Event) -> type[Progress]:
+    """The hub's client draws bars for the files, the network and the disk. This keeps the disk's.
+
+    It makes them once it has listed the files, and that sets `started`.
+    """
 
     class Download(Progress):
+        def __init__(self, *args: Any, **kwargs: Any) -> None:
+            started.set()
+            unwanted = kwargs.get("unit") != "B" or kwargs.get("desc") == "Downloading bytes"
+            super().__init__(*args, **kwargs | {"disable": unwanted})
+
         def display(self, msg: str | None = None, pos: int | None = None) -> Any:
-            if self.desc.endswith("downloading bytes"):
-                return False
             self.desc = label
             return super().display(msg, pos)
 

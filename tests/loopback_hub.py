@@ -31,6 +31,8 @@ class LoopbackHub(ThreadingHTTPServer):
             "HF_HOME": str(cache),
             "HF_HUB_CACHE": str(cache / "hub"),
             "HF_HUB_DISABLE_TELEMETRY": "1",
+            "HF_HUB_DOWNLOAD_TIMEOUT": "10",
+            "HF_HUB_ETAG_TIMEOUT": "10",
             "HF_HUB_OFFLINE": "0",
             "NO_PROXY": "127.0.0.1",
         }
@@ -52,6 +54,8 @@ class LoopbackHub(ThreadingHTTPServer):
 
 
 class Handler(BaseHTTPRequestHandler):
+    cut_after = None  # a fault may set this to a number of bytes
+
     def do_GET(self):
         path = unquote(urlsplit(self.path).path)
         self.server.requests.append(path)
@@ -69,14 +73,19 @@ class Handler(BaseHTTPRequestHandler):
             entry = {"type": "file", "oid": self.commit}
             self.send_json([entry | {"path": name, "size": len(files[name])} for name in files])
         else:
-            self.send_json({"id": match[1], "sha": self.commit})
+            siblings = [{"rfilename": name} for name in files]
+            self.send_json({"id": match[1], "sha": self.commit, "siblings": siblings})
 
     do_HEAD = do_GET
 
     def send_file(self, content):
         if content is None:
             return self.reply(404, **{"X-Error-Code": "EntryNotFound"})
-        return self.reply(200, content, ETag=hashlib.sha1(content).hexdigest())
+        headers = {"ETag": hashlib.sha1(content).hexdigest()}
+        if resumed := re.fullmatch(r"bytes=(\d+)-", self.headers.get("Range", "")):
+            headers["Content-Range"] = f"bytes {resumed[1]}-{len(content) - 1}/{len(content)}"
+            return self.reply(206, content[int(resumed[1]) :], **headers)
+        return self.reply(200, content, **headers)
 
     def send_json(self, value):
         return self.reply(200, json.dumps(value).encode())
@@ -88,7 +97,7 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         if self.command != "HEAD":
-            self.wfile.write(body)
+            self.wfile.write(body[: self.cut_after])
         return True
 
     def log_message(self, *args):

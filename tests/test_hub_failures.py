@@ -1,23 +1,32 @@
-"""A hub that fails ends a fetch soon, in one line, and the next run carries on."""
+"""A fetch from a failing hub recovers, or ends in one line and leaves the rest to the next run.
+
+.ci/run also runs this file on the oldest huggingface-hub, so it must hold for both clients.
+"""
 
 import errno
 import json
+import os
+import subprocess
+import sys
 import time
+from importlib.metadata import version
 from pathlib import Path
+from textwrap import dedent
 
 import pytest
-from huggingface_hub import constants, file_download
-from huggingface_hub.utils import _http
+from huggingface_hub import constants, file_download, utils
 
 from harness.errors import Unavailable
 from harness.inference.sites import Site
 from harness.resources import hub_failures
+from harness.resources.hub import HubRepo, Snapshot
 
 from .loopback_hub import COMMIT
 from .stand_in_saes import random_weights, write_sae
 from .toy_sources import fetcher, toy_resources
 
 NEWER = "1" * 40
+OLD_CLIENT = version("huggingface-hub").startswith("0.")
 # For each resource: how to use it, its last file, and what a refusal must name.
 RESOURCES = {
     "model": (lambda run: run.model_folder("small"), "model.safetensors", "--model=small=FOLDER"),
@@ -40,52 +49,180 @@ def stocked(near_hub, tiny_folder, tmp_path):
 
 @pytest.fixture
 def sleeps(monkeypatch):
-    """The client's pauses are noted and skipped, and its own timeouts are as good as endless."""
+    """Pauses are noted and skipped."""
     asked = []
     monkeypatch.setattr(time, "sleep", asked.append)
-    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 10**9)
-    monkeypatch.setattr(constants, "HF_HUB_DOWNLOAD_TIMEOUT", 10**9)
     return asked
 
 
+@pytest.fixture
+def snapshot(near_hub, sleeps):
+    near_hub.repos["toy/one"] = {"weights[0]": CONTENT, "weights0": b"not asked for"}
+
+    def take():
+        repo = HubRepo("toy/one", None, "the toy", "--toy=FOLDER")
+        return Snapshot(repo, repo.commit())
+
+    return take
+
+
+@pytest.fixture
+def go_offline(monkeypatch):
+    """The older client reads the setting when it opens a session."""
+    reopen = utils.reset_sessions if OLD_CLIENT else utils.close_session
+
+    def go():
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+        reopen()
+
+    yield go
+    reopen()
+
+
+def be_impatient(monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 0.05)
+    monkeypatch.setattr(constants, "HF_HUB_DOWNLOAD_TIMEOUT", 0.05)
+    # The newer client gives a repeated HEAD a minute, whatever the setting.
+    monkeypatch.setattr(file_download, "_ETAG_RETRY_TIMEOUT", 0.05, raising=False)
+
+
 def cut_off(handler):
-    return handler.command == "GET" and handler.reply(200, b"x", **{"Content-Length": 9999})
+    return handler.reply(200, b"", **{"Content-Length": 9999})
 
 
 def stall(handler):
     return handler.server.closing.wait()
 
 
-FAULTS = {
+def is_listing(handler):
+    return "/api/" in handler.path and COMMIT in handler.path
+
+
+CONTENT = bytes(range(256)) * 40
+# The first listing is ours. With a later one, snapshot_download finds its files.
+STEPS = {
+    "lookup": lambda h: "/api/" in h.path and COMMIT not in h.path,
+    "first listing": is_listing,
+    "later listing": lambda h: is_listing(h) and sum(COMMIT in p for p in h.server.requests) > 1,
+    "head": lambda h: h.command == "HEAD",
+    "download": lambda h: h.command == "GET" and "/resolve/" in h.path,
+}
+PASSING = {
+    "502": (lambda h: h.reply(502), "answered 502.*wait a few minutes"),
+    "429": (lambda h: h.reply(429), "answered 429.*wait a few minutes"),
+    "dropped": (lambda h: True, "check the connection"),
     "cut off": (cut_off, "check the connection"),
     "stalled": (stall, "check the connection"),
     "stalled midway": (lambda h: cut_off(h) and stall(h), "check the connection"),
-    "429": (lambda h: h.reply(429, **{"Retry-After": 86400}), "wait a few minutes"),
-    "401": (lambda h: h.reply(401), "hf auth login"),
+}
+FAULTS = PASSING | {
+    "401": (lambda h: h.reply(401), "answered 401.*hf auth login"),
+    "403": (lambda h: h.reply(403), "answered 403.*hf auth login"),
     "gated": (lambda h: h.reply(403, **{"X-Error-Code": "GatedRepo"}), "hf auth login"),
 }
 
 
-@pytest.mark.parametrize("resource", RESOURCES)
+@pytest.mark.parametrize("step", STEPS)
+@pytest.mark.parametrize("fault", PASSING)
+def test_one_failure_is_recovered_from(near_hub, snapshot, monkeypatch, step, fault):
+    def once(handler):
+        if STEPS[step](handler) and not failed:
+            failed.append(handler.path)
+            return PASSING[fault][0](handler)
+        return False
+
+    failed, near_hub.fault = [], once
+    if fault.startswith("stalled"):
+        be_impatient(monkeypatch)
+    assert snapshot().file("weights[0]").read_bytes() == CONTENT
+    assert failed
+    assert not any(path.endswith("weights0") for path in near_hub.requests)
+
+
+@pytest.mark.parametrize("step", STEPS)
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_failed_download_loses_nothing(stocked, sleeps, monkeypatch, resource, fault):
-    (use, last_file, option), (fail, remedy) = RESOURCES[resource], FAULTS[fault]
+def test_a_lasting_failure_ends_in_one_line(near_hub, snapshot, monkeypatch, step, fault):
+    fail, remedy = FAULTS[fault]
+    near_hub.fault = lambda handler: STEPS[step](handler) and fail(handler)
+    with monkeypatch.context() as patch:
+        if fault.startswith("stalled"):
+            be_impatient(patch)
+            patch.setattr(hub_failures, "RATE_LIMIT_SECONDS", 0)  # the first try uses up the time
+        line = rf"\Athe toy \(hub id toy/one\) .*{remedy}.*, or pass --toy=FOLDER\.\Z"
+        with pytest.raises(Unavailable, match=line):
+            snapshot().file("weights[0]")
+    near_hub.fault = lambda handler: False
+    assert snapshot().file("weights[0]").read_bytes() == CONTENT
 
-    def at_the_last_file(handler):
-        return handler.path.endswith(last_file) and fail(handler)
 
-    def impatient_at_the_last_file(patience, request):
-        short = request.url.path.endswith(last_file) and fault.startswith("stalled")
-        impatient.setattr(hub_failures, "SILENCE_SECONDS", 0.1 if short else 20)
-        before(patience, request)
+@pytest.mark.parametrize("step", STEPS)
+@pytest.mark.parametrize("header", [{"RateLimit": '"api";r=0;t=200'}, {"Retry-After": 200}])
+def test_a_rate_limit_is_waited_out(near_hub, snapshot, sleeps, step, header):
+    near_hub.fault = lambda h: STEPS[step](h) and sum(sleeps) < 200 and h.reply(429, **header)
+    assert snapshot().file("weights[0]")
+    assert sleeps == [201]
 
-    stocked.fault, before = at_the_last_file, hub_failures._Patience.before
-    with monkeypatch.context() as impatient, pytest.raises(Unavailable) as refusal:  # noqa: PT012
-        impatient.setattr(hub_failures._Patience, "before", impatient_at_the_last_file)
+
+def test_a_lookup_waits_five_minutes_at_most_and_says_so(near_hub, snapshot, sleeps, capsys):
+    near_hub.fault = lambda h: not sleeps and h.reply(429, **{"Retry-After": 86400})
+    snapshot()
+    assert sleeps == [301]
+    assert "again for the toy (hub id toy/one) in 301 s" in capsys.readouterr().err
+
+
+def test_a_download_that_is_cut_again_and_again_arrives(near_hub, snapshot, monkeypatch):
+    """The older client needs a try for each of the 8 pieces, so it finishes in a second run."""
+    monkeypatch.setattr(constants, "DOWNLOAD_CHUNK_SIZE", 256)
+    near_hub.fault = lambda handler: setattr(handler, "cut_after", len(CONTENT) // 8)
+    if OLD_CLIENT:
+        with pytest.raises(Unavailable):
+            snapshot().file("weights[0]")
+    assert snapshot().file("weights[0]").read_bytes() == CONTENT
+
+
+def test_the_limit_on_a_listing_spares_a_slow_download(near_hub, snapshot, monkeypatch, capsys):
+    near_hub.fault = lambda handler: STEPS["download"](handler) and near_hub.closing.wait(1)
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 0.1)
+    assert snapshot().file("weights[0]")
+    assert "Still waiting for the hub to send the toy" in capsys.readouterr().err
+
+
+def test_a_stall_in_xet_ends_by_the_users_own_settings(hub):
+    """In a process of its own, since Xet reads its settings once."""
+
+    def through_xet(handler):
+        here = hub.env["HF_ENDPOINT"]
+        if handler.command == "HEAD":
+            xet = {"X-Xet-Hash": "a" * 64, "X-Xet-Refresh-Route": f"{here}/token"}
+            return handler.reply(200, CONTENT, ETag="b" * 64, **xet)
+        if handler.path == "/token":
+            access = {"X-Xet-Access-Token": "toy", "X-Xet-Token-Expiration": 2**32}
+            return handler.reply(200, **access, **{"X-Xet-Cas-Url": f"{here}/xet"})
+        return handler.path.startswith("/xet") and stall(handler)
+
+    script = f"""
+        import hf_xet
+        from harness.resources import hub, hub_failures
+        hub_failures.RATE_LIMIT_SECONDS = 0
+        print(hf_xet.XetConfig().get("client.retry_max_attempts"))
+        hub.Snapshot(hub.HubRepo("toy/one", None, "the toy"), "{COMMIT}").file("weights")
+    """
+    hub.repos["toy/one"], hub.fault = {"weights": CONTENT}, through_xet
+    env = {name: value for name, value in os.environ.items() if "XET" not in name} | hub.env
+    env |= {"HF_XET_CLIENT_READ_TIMEOUT": "50ms", "HF_XET_CLIENT_RETRY_MAX_DURATION": "10ms"}
+    command = [sys.executable, "-c", dedent(script)]
+    run = subprocess.run(command, env=env, capture_output=True, text=True, timeout=60)
+    assert run.stdout == "3\n"
+    assert any(path.startswith("/xet") for path in hub.requests)
+    assert "Unavailable: the toy (hub id toy/one)" in run.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize("resource", RESOURCES)
+def test_a_failed_download_loses_no_finished_file(stocked, sleeps, resource):
+    use, last_file, option = RESOURCES[resource]
+    stocked.fault = lambda handler: handler.path.endswith(last_file) and handler.reply(502)
+    with pytest.raises(Unavailable, match=f"hub id toy/.*{option}"):
         use(fetcher())
-    (message,) = str(refusal.value).splitlines()
-    assert all(words in message for words in ("hub id toy/", remedy, option))
-    assert sum(sleeps) < 30
 
     stocked.fault = lambda handler: False
     stocked.requests.clear()
@@ -93,18 +230,18 @@ def test_a_failed_download_loses_nothing(stocked, sleeps, monkeypatch, resource,
     assert {Path(path).name for path in stocked.requests if "/resolve/" in path} == {last_file}
 
 
-def test_a_hub_that_stalls_at_the_first_question_is_given_up(stocked, sleeps, monkeypatch):
-    monkeypatch.setattr(hub_failures, "SILENCE_SECONDS", 0.1)
-    stocked.fault = stall
-    for revision in ("main", COMMIT):
-        with pytest.raises(Unavailable, match=r"Timeout|stalled"):
-            fetcher(toy_resources(revision=revision)).model_folder("small")
+@pytest.mark.parametrize("resource", RESOURCES)
+def test_a_full_cache_does_not_wait_for_a_failing_hub(stocked, sleeps, resource):
+    use = RESOURCES[resource][0]
+    use(fetcher())
+    stocked.fault = lambda handler: handler.reply(429, **{"Retry-After": 200})
+    assert use(fetcher())
+    assert sleeps == []
 
 
 @pytest.mark.parametrize("resource", RESOURCES)
 def test_a_full_disk_is_named(stocked, monkeypatch, resource):
-    def fill(url, file, **_):
-        file.write(b"the start")
+    def fill(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     use, cache = RESOURCES[resource][0], stocked.env["HF_HUB_CACHE"]
@@ -112,28 +249,26 @@ def test_a_full_disk_is_named(stocked, monkeypatch, resource):
         full.setattr(file_download, "http_get", fill)
         with pytest.raises(Unavailable, match=f"No space left.*make room in {cache}"):
             use(fetcher())
-    assert not list(Path(cache).rglob("*.incomplete"))
     assert use(fetcher())
 
 
-def test_what_is_pinned_and_cached_needs_no_http_client(stocked, monkeypatch):
+def test_what_is_pinned_and_cached_needs_no_request(stocked):
     def use_all():
         pins = {"sae_release": f"toy/saes@{COMMIT}", "corpus": f"toy/text@{COMMIT}"}
         run = fetcher(toy_resources(revision=COMMIT), **pins)
         return [bool(use(run)) for use, _, _ in RESOURCES.values()]
 
     use_all()
-    monkeypatch.setattr(_http, "_GLOBAL_CLIENT", None)
-    monkeypatch.setattr(_http, "_GLOBAL_CLIENT_FACTORY", lambda: pytest.fail("a client was made"))
-    assert use_all() == [True] * 3
+    stocked.requests.clear()
+    assert (use_all(), stocked.requests) == ([True] * 3, [])
 
 
-def test_a_failed_update_leaves_the_last_commit_for_offline_use(stocked, sleeps, monkeypatch):
+def test_a_failed_update_leaves_the_last_commit_for_offline_use(stocked, sleeps, go_offline):
     fetcher().saes.at(1)
     stocked.commit, stocked.fault = NEWER, lambda h: "safetensors" in h.path and h.reply(503)
     with pytest.raises(Unavailable):
         fetcher().saes.at(1)
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    go_offline()
     assert fetcher().saes.at(1)[1].resources["sae L1"].revision == COMMIT
     with pytest.raises(Unavailable, match="unset HF_HUB_OFFLINE"):
         fetcher().corpus()

@@ -1,4 +1,5 @@
 import io
+from threading import Event
 
 from harness.progress import Progress, download_progress
 
@@ -21,7 +22,7 @@ def written(monkeypatch, *, terminal):
     stream.isatty = lambda: terminal
     monkeypatch.setattr(Progress, "_terminal", stream)
     monkeypatch.setattr("tqdm.std.time", lambda: clock[0])
-    with download_progress("gpt2")(total=600, desc="model.safetensors") as bar:
+    with download_progress("gpt2", Event())(total=600, desc="Reconstructing", unit="B") as bar:
         for _ in range(600):
             clock[0] += 1
             bar.update()

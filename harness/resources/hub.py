@@ -1,16 +1,25 @@
 """One repository of the Hugging Face hub at one commit. What is cached is read with no network."""
 
+import glob
 import json
+import os
 import re
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
+from threading import Event
+from typing import Any
 
 from ..errors import Unavailable
 from ..progress import download_progress
-from .hub_failures import asking_hub
+from .hub_failures import TRIES, T, ask_hub
+
+# Large files come through Xet, whose own defaults sit out a stall for half an hour.
+os.environ.setdefault("HF_XET_CLIENT_READ_TIMEOUT", "30s")
+os.environ.setdefault("HF_XET_CLIENT_RETRY_MAX_ATTEMPTS", "3")
+os.environ.setdefault("HF_XET_CLIENT_RETRY_MAX_DURATION", "10s")
 
 COMMIT = re.compile(r"[0-9a-f]{40}")
 
@@ -51,23 +60,26 @@ class HubRepo:
     def ref(self) -> Path:
         return self.cache / "refs" / (self.revision or "main")
 
-    def asking(self) -> AbstractContextManager[None]:
-        return asking_hub(f"{self.label} (hub id {self.id})", self.alternative)
+    def ask(self, call: Callable[[Event], T], tries: int = TRIES) -> T:
+        return ask_hub(call, f"{self.label} (hub id {self.id})", self.alternative, tries)
+
+    def look_up(self, revision: str | None) -> str:
+        from huggingface_hub import HfApi, constants
+
+        timeout = constants.HF_HUB_ETAG_TIMEOUT
+        info = HfApi().repo_info(self.id, revision=revision, repo_type=self.kind, timeout=timeout)
+        return str(info.sha)
 
     def commit(self) -> str:
-        """Where the revision stands on the hub or, if the hub can't say, in the cache."""
+        """Where the revision stands on the hub or, if the hub can't say at once, in the cache."""
         if self.pinned:
             return self.pinned
-        from huggingface_hub import HfApi
-
+        cached = self.cached_commit
         try:
-            with self.asking():
-                return str(
-                    HfApi().repo_info(self.id, revision=self.revision, repo_type=self.kind).sha
-                )
+            return self.ask(lambda _: self.look_up(self.revision), tries=1 if cached else TRIES)
         except Unavailable:
-            if self.cached_commit:
-                return self.cached_commit
+            if cached:
+                return cached
             raise
 
 
@@ -90,19 +102,20 @@ class Snapshot:
             return list(json.loads(kept.read_bytes()))
         from huggingface_hub import HfApi
 
-        with self.repo.asking():
-            names = HfApi().list_repo_files(
-                self.repo.id, revision=self.commit, repo_type=self.repo.kind
-            )
+        repo = self.repo
+        names = self._ask(
+            lambda _: HfApi().list_repo_files(repo.id, revision=self.commit, repo_type=repo.kind)
+        )
         _keep(kept, json.dumps(names))
         return names
 
     def file(self, name: str) -> Path | None:
         """None if the commit has no such file."""
-        if (self.repo.cache / ".no_exist" / self.commit / name).exists():
-            return None
-        if not (self.folder / name).is_file() and not self._download(name):
-            return None
+        if not (self.folder / name).is_file():
+            known_absent = (self.repo.cache / ".no_exist" / self.commit / name).exists()
+            if known_absent or name not in self.names():
+                return None
+            self._ask(lambda downloading: self._download(name, downloading))
         return self.folder / name
 
     def remember(self) -> None:
@@ -110,26 +123,30 @@ class Snapshot:
         if self.repo.cached_commit != self.commit:
             _keep(self.repo.ref, self.commit)
 
-    def _download(self, name: str) -> bool:
-        from huggingface_hub import hf_hub_download
-        from huggingface_hub.errors import RemoteEntryNotFoundError
-
+    def _ask(self, call: Callable[[Event], T]) -> T:
         if self._refusal:
             raise self._refusal
         try:
-            with self.repo.asking(), suppress(RemoteEntryNotFoundError):
-                hf_hub_download(
-                    self.repo.id,
-                    name,
-                    repo_type=self.repo.kind,
-                    revision=self.commit,
-                    tqdm_class=download_progress(f"{self.repo.label}, {name}"),
-                )
-                return True
+            return self.repo.ask(call)
         except Unavailable as error:
             self._refusal = error
             raise
-        return False
+
+    def _download(self, name: str, downloading: Event) -> None:
+        from huggingface_hub import snapshot_download
+
+        bars: Any = download_progress(f"{self.repo.label}, {name}", downloading)
+        snapshot_download(
+            self.repo.id,
+            repo_type=self.repo.kind,
+            revision=self.commit,
+            allow_patterns=glob.escape(name),
+            tqdm_class=bars,
+        )
+        # If its listing fails, it returns whatever is cached, and does not say why.
+        if not (self.folder / name).is_file():
+            self.repo.look_up(self.commit)
+            raise ConnectionError(f"{name} did not arrive")
 
 
 def _keep(path: Path, text: str) -> None:

@@ -1,91 +1,97 @@
-"""Makes every failure to fetch from the hub end soon, in one line that names a remedy."""
+"""Makes a request to the hub recover, or end in one line that names a remedy."""
 
 import errno
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+import os
+import re
+from collections.abc import Callable
+from multiprocessing.pool import ThreadPool
+from threading import Event
+from typing import Any, TypeVar
+
+import tenacity
 
 from ..errors import Unavailable, first_line
+from ..progress import Progress
 
-SILENCE_SECONDS = 20
-TRIES = 4
+T = TypeVar("T")
+
+TRIES = 5
+RATE_LIMIT_SECONDS = 300  # the hub counts requests in windows of this length
 
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES)
-_LOG_IN = (
-    "if the id is right and the repository is gated or private, get access on its hub page and "
-    "log in with `hf auth login` or HF_TOKEN"
-)
 
 
-@contextmanager
-def asking_hub(what: str, alternative: str) -> Iterator[None]:
-    """Raises Unavailable. `alternative` is the option that takes the resource from disk."""
-    from huggingface_hub import get_session
-    from huggingface_hub.utils import httpx  # type: ignore[attr-defined]
+def ask_hub(call: Callable[[Event], T], what: str, alternative: str, tries: int = TRIES) -> T:
+    """Raises Unavailable. `call` sets its argument if it starts on a download, which may be long.
 
-    patience = _Patience()
+    The client retries some requests, but no branch lookup and no 502 from the file server.
+    """
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception(lambda e: isinstance(e, Exception) and not _remedy(e)),
+        stop=tenacity.stop_after_attempt(tries) | tenacity.stop_after_delay(RATE_LIMIT_SECONDS),
+        wait=_pause,
+        before_sleep=lambda state: Progress.say(
+            f"Asking the hub again for {what} in {state.upcoming_sleep:.0f} s."
+        ),
+        reraise=True,
+    )
     try:
-        hooks = get_session().event_hooks
-    except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
-        raise _refusal(what, error, "check the proxy settings", alternative) from error
-    hooks["request"].append(patience.before)
-    hooks["response"].append(patience.after)
-    try:
-        yield
-    # The hub's Xet client reports its failures as RuntimeError, and a reply that is not JSON, such
-    # as a proxy's login page, is a ValueError.
-    except (httpx.HTTPError, httpx.InvalidURL, OSError, RuntimeError, ValueError) as error:
-        raise _refusal(what, error, _remedy(error, patience.status), alternative) from error
-    finally:
-        hooks["request"].remove(patience.before)
-        hooks["response"].remove(patience.after)
+        return retrying(lambda: _in_time(call, what))
+    except Exception as error:  # each version of the client has errors of its own, as has Xet
+        status = _status(error)
+        cause = f"the hub answered {status}" if status else first_line(error.__cause__ or error)
+        again = "wait a few minutes" if status else "check the connection and any proxy,"
+        remedy = _remedy(error) or f"{again} and run again"
+        message = f"{what} could not be fetched ({cause}); {remedy}, or pass {alternative}."
+        raise Unavailable(message) from error
 
 
-class _Patience:
-    """Bounds the client's waiting, which settings such as HF_HUB_ETAG_TIMEOUT can make endless."""
-
-    def __init__(self) -> None:
-        self.status: int | None = None
-        self._tries: Counter[tuple[str, str]] = Counter()
-
-    def before(self, request: Any) -> None:
-        key = request.method, str(request.url)
-        self._tries[key] += 1
-        if self._tries[key] > TRIES:
-            refused = self.status and self.status >= 400
-            outcome = f"the hub answered {self.status}" if refused else "it stalled or was cut off"
-            raise ConnectionError(f"{outcome}, {TRIES} times")
-        request.extensions["timeout"] = {
-            step: min(seconds or SILENCE_SECONDS, SILENCE_SECONDS)
-            for step, seconds in request.extensions["timeout"].items()
-        }
-
-    def after(self, response: Any) -> None:
-        self.status = response.status_code
-        # The client would sleep for as long as these ask. Without them it waits a few seconds.
-        for header in ("retry-after", "ratelimit"):
-            response.headers.pop(header, None)
-
-
-def _remedy(error: Exception, status: int | None) -> str:
+def _in_time(call: Callable[[Event], T], what: str) -> T:
+    """The client lists a repository's files with no timeout, and has no setting for one."""
     from huggingface_hub import constants
 
-    if isinstance(error, OSError) and error.errno in _DISK_ERRORS:
-        return f"make room in {constants.HF_HUB_CACHE}, or set HF_HUB_CACHE to another folder"
-    if constants.HF_HUB_OFFLINE:
-        return "it is not in the cache, so unset HF_HUB_OFFLINE"
-    if status in (401, 403):
-        return _LOG_IN
-    if status == 404:
+    # A listing may take several requests, with pauses between them.
+    seconds, downloading = 6 * constants.HF_HUB_ETAG_TIMEOUT, Event()
+    with ThreadPool(1) as pool:  # unlike an executor's, its thread lets the process end
+        answer = pool.apply_async(call, [downloading])
+        answer.wait(seconds)
+        if not answer.ready():
+            if not downloading.is_set():
+                raise TimeoutError(f"no answer in {seconds:g} s")
+            Progress.say(f"Still waiting for the hub to send {what}.")
+        return answer.get()
+
+
+def _pause(state: tenacity.RetryCallState) -> float:
+    error = state.outcome and state.outcome.exception()
+    if error and _status(error) == 429:
+        headers = _response(error).headers
+        reset = re.search(r"\bt=(\d+)", headers.get("RateLimit", ""))
+        seconds = reset[1] if reset else headers.get("Retry-After", "")
+        if seconds.isdecimal():
+            return min(int(seconds), RATE_LIMIT_SECONDS) + 1
+    return tenacity.wait_exponential()(state)
+
+
+def _remedy(error: Exception) -> str | None:
+    """None if the failure may pass by itself."""
+    from huggingface_hub import constants
+
+    if _status(error) in (401, 403):
+        return (
+            "if the id is right and the repository is gated or private, get access on its hub page "
+            "and log in with `hf auth login` or HF_TOKEN"
+        )
+    if _status(error) == 404:
         return "check the id and the revision"
-    if status == 429:
-        return "the hub is limiting requests, so wait a few minutes and run again"
-    return "check the connection and run again"
+    if any(os.strerror(number) in str(error) for number in _DISK_ERRORS):  # Xet gives no errno
+        return f"make room in {constants.HF_HUB_CACHE}, or set HF_HUB_CACHE to another folder"
+    return "it is not in the cache, so unset HF_HUB_OFFLINE" if constants.HF_HUB_OFFLINE else None
 
 
-def _refusal(what: str, error: Exception, remedy: str, alternative: str) -> Unavailable:
-    root = error.__cause__ or error
-    status = getattr(getattr(root, "response", None), "status_code", 0)
-    cause = f"the hub answered {status}" if status >= 400 else first_line(root)
-    return Unavailable(f"{what} could not be fetched ({cause}); {remedy}, or pass {alternative}.")
+def _status(error: BaseException) -> int | None:
+    return getattr(_response(error), "status_code", None)
+
+
+def _response(error: BaseException) -> Any:
+    return getattr(error.__cause__ or error, "response", None)
