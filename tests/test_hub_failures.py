@@ -8,7 +8,9 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from textwrap import dedent
@@ -63,7 +65,12 @@ def snapshot(near_hub, sleeps):
         repo = HubRepo("toy/one", None, "the toy", "--toy=FOLDER")
         return Snapshot(repo, repo.commit())
 
-    return take
+    yield take
+    # A stalled call that was given up must end while it still points at this hub.
+    near_hub.closing.set()
+    for thread in threading.enumerate():
+        if thread.name.endswith("(worker)"):
+            thread.join(10)
 
 
 @pytest.fixture
@@ -80,6 +87,7 @@ def go_offline(monkeypatch):
 
 
 def be_impatient(monkeypatch):
+    import_module("huggingface_hub._snapshot_download")  # or the import would count as a stall
     monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 0.05)
     monkeypatch.setattr(constants, "HF_HUB_DOWNLOAD_TIMEOUT", 0.05)
     # The newer client gives a repeated HEAD a minute, whatever the setting.
