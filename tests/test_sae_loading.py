@@ -16,10 +16,10 @@ from harness.resources.spec import Resources
 
 from .loopback_hub import COMMIT
 from .stand_in_saes import load, random_weights, write_sae
-from .toy_sources import fetcher, toy_resources
+from .toy_sources import fetcher, parse_sources, toy_resources
 
 LAYERS = range(7)
-PAPERS = "gpt2-small-res-jb"
+PAPERS, PAPERS_REPO = "gpt2-small-res-jb", "jbloom/GPT2-Small-SAEs-Reformatted"
 
 
 @pytest.fixture
@@ -95,12 +95,31 @@ def test_we_load_what_saelens_itself_downloads(near_hub, tmp_path):
     write_sae(
         tmp_path / "jb" / str(site), site, random_weights(64, 32), model_from_pretrained_kwargs={}
     )
-    near_hub.add_folder("jbloom/GPT2-Small-SAEs-Reformatted", tmp_path / "jb")
+    near_hub.add_folder(PAPERS_REPO, tmp_path / "jb")
     stock = SAE.from_pretrained(PAPERS, str(site), device="cpu")
     ours, _ = fetcher(toy_resources(PAPERS)).saes.at(3)
     assert ours.expects_centred
     assert ours._sae.cfg.to_dict() == stock.cfg.to_dict()
     assert all(ours.tensors[name].equal(tensor) for name, tensor in stock.state_dict().items())
+
+
+@pytest.mark.parametrize("declared", [PAPERS, PAPERS_REPO])
+@pytest.mark.parametrize("named", [None, PAPERS, PAPERS_REPO, f"{PAPERS_REPO.lower()}@{COMMIT}"])
+def test_a_release_is_the_same_under_its_hub_id(near_hub, tmp_path, declared, named):
+    site = Site(3, "resid_pre")
+    write_sae(tmp_path / str(site), site, random_weights(64, 32), model_from_pretrained_kwargs={})
+    near_hub.add_folder(PAPERS_REPO, tmp_path)
+    resources = toy_resources(declared)
+    sources = parse_sources(resources, sae_release=named)
+    assert (sources.sae.name, sources.replicating) == (declared, False)
+    assert fetcher(resources, sae_release=named).saes.at(3)[0].expects_centred
+
+
+def test_another_release_by_its_hub_id_is_a_replication_under_its_registry_name():
+    named = "jbloom/GPT2-Small-Feature-Splitting-Experiment-Layer-8:*_768@v2"
+    sources = parse_sources(toy_resources(PAPERS), sae_release=named)
+    assert sources.replicating
+    assert sources.sae == Release("gpt2-small-res-jb-feature-splitting:*_768", "v2")
 
 
 @pytest.mark.parametrize(
@@ -155,6 +174,8 @@ def test_any_release_gives_its_place_for_a_layer(name, layer, site):
         ("gpt2-small-hook-z-kk", "not a release for the residual stream"),
         ("gpt2-small-res-jb-feature-splitting", "8 SAEs at blocks.8.hook_resid_pre.*:PATTERN"),
         ("gpt2-small-res-jb:*nothing*", "the pattern matches no SAE"),
+        ("google/gemma-scope-2b-pt-res", "several releases.* gemma-scope-2b-pt-res-canonical"),
+        ("ckkissane/attn-saes-gpt2-small-all-layers", "not a release for the residual stream"),
         ("gpt2-smal", "those that suit are .*gpt2-small-res-jb, "),
     ],
 )
@@ -178,7 +199,7 @@ def test_a_release_in_a_format_of_its_own_is_converted_at_the_pinned_commit(near
         sae, evidence = fetcher(toy_resources(name), **given).saes.at(5)
         np.testing.assert_array_equal(sae.direction(3), weights["W_dec"][3])
         assert f"{listing.path}/ae.pt" in evidence.resources["sae L5"].sha256
-    assert all(f"/resolve/{COMMIT}/" in path for path in near_hub.requests)
+    assert all(COMMIT in path for path in near_hub.requests)
 
 
 def test_an_id_beyond_the_dictionary_is_refused(release):

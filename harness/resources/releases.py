@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 
 from ..errors import InputError, NotApplicable, did_you_mean
@@ -35,7 +36,8 @@ class Listing:
 class Release:
     """`name` is in SAELens's registry, or is a hub repository with a folder for each hook.
 
-    It may end in `:PATTERN`, which chooses among several SAEs for a layer, as in
+    A repository that the registry knows stands for its release there.
+    The name may end in `:PATTERN`, which chooses among several SAEs for a layer, as in
     `gemma-scope-2b-pt-res-canonical:*width_16k*`.
     """
 
@@ -43,9 +45,22 @@ class Release:
     revision: str | None = None
     folder: Path | None = None
 
-    @property
+    @cached_property
     def _key(self) -> str:
-        return self.name.partition(":")[0]
+        """SAELens applies a release's settings, such as centring, only under its registry name."""
+        key = self.name.partition(":")[0]
+        if "/" not in key:
+            return key
+        names = [name for name, entry in registry().items() if entry.repo_id.lower() == key.lower()]
+        if len(names) > 1:
+            raise InputError(f"{key} holds several releases; name one of them: {', '.join(names)}")
+        return names[0] if names else key
+
+    @property
+    def usual_name(self) -> str:
+        """The same, whether the release was named as in the registry or by its hub id."""
+        _, colon, pattern = self.name.partition(":")
+        return self._key + colon + pattern
 
     @property
     def model(self) -> str | None:

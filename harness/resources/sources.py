@@ -114,7 +114,11 @@ def _release(
     # A broken SAELens is for the SAE claims to report, so that the others still run.
     if release.name != declared.name:
         with suppress(UnusableSaelens):
-            release.check(resources.sae.model or declared.model)
+            if release.usual_name == declared.usual_name:
+                release = Release(declared.name, release.revision)
+            else:
+                release = Release(release.usual_name, release.revision)
+                release.check(resources.sae.model or declared.model)
     if directory is not None:
         release = Release(release.name, None, _path(directory))
         with _about(f"--sae-dir={directory}"), suppress(UnusableSaelens):
