@@ -27,16 +27,38 @@ jobs:
     steps:
       - uses: actions/checkout@v7
       - uses: ./.github/actions/setup
+        id: setup
 
       - name: Claims without an SAE
         run: >
           claimsuite run -m "not heavy and not sae" --require-all --require-baseline
           --junitxml=reports/junit.xml
 
-      # These have no committed baseline yet, so the next step holds them to an earlier run.
+      # These have no committed baseline yet, so a later step holds them to an earlier run.
       - name: Claims with an SAE
         if: ${{ !cancelled() }}
         run: claimsuite run -m "sae and not heavy" --require-all --report-dir=reports/sae
+
+      # A saved cache can't be changed, so one with more files in it needs another key.
+      - name: Name the downloads
+        id: downloads
+        if: ${{ always() }}
+        env:
+          PREFIX: ${{ steps.setup.outputs.cache-prefix }}
+        run: |
+          mkdir -p ~/.cache/huggingface/hub
+          files=$(find ~/.cache/huggingface/hub -path '*/snapshots/*' ! -type d | sort)
+          if [ -n "$files" ]; then
+            echo "key=$PREFIX$(sha256sum <<< "$files" | cut -c -16)" >> "$GITHUB_OUTPUT"
+          fi
+      - name: Keep the downloads, even after a failure
+        if: >-
+          ${{ always() && steps.downloads.outputs.key
+          && steps.downloads.outputs.key != steps.setup.outputs.restored-key }}
+        uses: actions/cache/save@v5
+        with:
+          path: ~/.cache/huggingface/hub
+          key: ${{ steps.downloads.outputs.key }}
 
       # A run that could not fetch the SAEs must not become the one to compare with.
       - name: Check that they were measured
