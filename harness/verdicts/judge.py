@@ -125,14 +125,17 @@ def _compare(claim: Expectation, measured: Figures, *, whole: bool = False) -> l
 
 
 def _excuse_by_readings(figures: list[FigureResult], readings: Sequence[ReadingResult]) -> None:
-    """One reading must give every figure that no other guess excuses, but known discrepancies."""
+    """One reading must give every figure that no other guess excuses, but known discrepancies.
+
+    A reading that gives those too is named first, since it is likely to be the paper's.
+    """
     firm = [figure for figure in figures if not figure.assumed]
-    for group in (firm, [figure for figure in firm if not figure.discrepancy]):
+    for group in (figures, firm, [figure for figure in firm if not figure.discrepancy]):
         for reading in readings:
             held = reading.values.keys() - reading.differs
             if reading.excuses and all(figure.name in held for figure in group):
                 for figure in group:
-                    figure.given_by = None if figure.ok or figure.excused else reading.label
+                    figure.given_by = None if figure.ok or _too_few(figure) else reading.label
                 return
 
 
