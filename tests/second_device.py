@@ -44,7 +44,7 @@ class Remote(torch.Tensor):
         return Remote(parts["local"])
 
     def tolist(self):
-        return self.local.tolist()
+        return self.cpu().tolist()
 
     def __repr__(self):
         return f"Remote({self.local})"

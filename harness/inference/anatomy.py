@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from ..errors import first_line
-from .batches import is_out_of_memory
+from ..resources.devices import is_out_of_memory
 from .booting import unembed
 from .hooks import head_results, sum_of_heads
 from .sites import HEAD_INPUTS, POINTS, Site

@@ -1,12 +1,18 @@
-"""From the model's device to the arrays that experiments work with."""
+"""Between the model's device and the arrays that experiments work with.
+
+A copy to the host waits until the device has done all its work, and so by default does a copy the
+other way. So results come back in batches, and what goes to the device joins its queue.
+"""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 if TYPE_CHECKING:
+    import torch
     from torch import Tensor
 
 
@@ -21,6 +27,38 @@ def to_numpy(tensor: Tensor) -> np.ndarray:
     return array
 
 
+class Transfers:
+    """Does what `to_numpy` does for many tensors, with one wait for each `room` bytes of them."""
+
+    def __init__(self, room: int) -> None:
+        self._room, self._taken = room, 0
+        self._waiting: list[tuple[Tensor, np.ndarray]] = []
+
+    def add(self, tensor: Tensor) -> np.ndarray:
+        """An array that is sure to hold the tensor's values only after `finish`."""
+        import torch
+
+        if tensor.is_cpu:
+            return to_numpy(tensor)
+        array = np.empty(tensor.shape)
+        # A copy, since a view would keep its whole batch on the device.
+        self._waiting.append((tensor.detach().to(torch.float64, copy=True).flatten(), array))
+        self._taken += array.nbytes
+        if self._taken >= self._room:
+            self.finish()
+        return array
+
+    def finish(self) -> None:
+        import torch
+
+        waiting, self._waiting, self._taken = self._waiting, [], 0
+        if waiting:
+            values, start = to_numpy(torch.cat([tensor for tensor, _ in waiting])), 0
+            for _, array in waiting:
+                array[...] = values[start : start + array.size].reshape(array.shape)
+                start += array.size
+
+
 def unmasked(scores: Tensor) -> Tensor:
     """Some models mask an attention score with -inf, and others with the lowest finite number."""
     import torch
@@ -28,14 +66,17 @@ def unmasked(scores: Tensor) -> Tensor:
     return ~(scores <= torch.finfo(scores.dtype).min / 2)
 
 
-def scores_to_numpy(scores: Tensor) -> np.ndarray:
-    """With -inf wherever they are masked."""
-    seen = unmasked(scores)
-    return np.where(seen.cpu().numpy(), to_numpy(scores.where(seen, 0)), -np.inf)
-
-
-def to_tensor(array: np.ndarray | Tensor, like: Tensor) -> Tensor:
+def to_tensor(array: np.ndarray | Sequence[float] | Tensor, like: Tensor) -> Tensor:
     """Unlike `new_tensor`, this keeps a tensor's gradient."""
     import torch
 
-    return torch.as_tensor(array, dtype=like.dtype, device=like.device)
+    if isinstance(array, torch.Tensor):
+        return array.to(like.device, like.dtype)
+    return torch.as_tensor(array, dtype=like.dtype).to(like.device, non_blocking=True)
+
+
+def to_indices(numbers: Sequence[Any] | np.ndarray, device: str | torch.device) -> Tensor:
+    """Tokens or rows. To index with a plain list would make the host wait."""
+    import torch
+
+    return torch.tensor(numbers, dtype=torch.long).to(device, non_blocking=True)

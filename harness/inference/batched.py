@@ -12,9 +12,10 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from .arrays import to_indices
 from .batches import batch_size, in_batches
+from .changes import Changes, with_changes
 from .engines import Output, OutputSpec, Run, sites_edited
-from .interventions import edited
 from .jobs import Base, Job
 from .passes import Branch, Pass
 from .paths import without_paths
@@ -112,8 +113,8 @@ class Batched:
             return self._model.forward(tokens, edits, reading.sites, all_logits=False)
 
         changing = []
-        for job in jobs:
-            if _branch(unedited, job):
+        for job, changes in with_changes(self._model, unedited, jobs):
+            if changes:
                 changing.append(job)
             else:
                 yield Output.of_row(job.index, unedited, job.row, reading)
@@ -142,8 +143,9 @@ class Batched:
                 for (index, _), own in zip(batch, logits, strict=True):
                     yield Output(index, own, [], resumed=True)
 
-        for job in jobs:
-            if branch := _branch(unedited, job):
+        for job, changes in with_changes(self._model, unedited, jobs):
+            if changes:
+                branch = _branch(unedited, job, changes)
                 computed = len(branch.stream)
                 waiting[computed].append((job.index, branch))
                 if len(waiting[computed]) >= size(computed):
@@ -161,7 +163,8 @@ class Batched:
         """The unedited logits of each job's own tokens."""
         final = unedited.activations[self._model.checkpoints[-1]]
         tokens = reading.tokens and [reading.tokens[job.index] for job in jobs]
-        return self._model.unembed(final[[job.row for job in jobs], -1:], tokens)
+        rows = to_indices([job.row for job in jobs], final.device)
+        return self._model.unembed(final[rows, -1:], tokens)
 
     def _resume(
         self, unedited: Pass, reading: OutputSpec, batch: Sequence[tuple[int, Branch]]
@@ -170,7 +173,8 @@ class Batched:
 
         stream = self._model.resume(unedited, [one for _, one in batch], not reading.all_logits)
         if reading.all_logits:
-            before = unedited.logits[[branch.row for _, branch in batch], : -stream.shape[1]]
+            rows = to_indices([branch.row for _, branch in batch], stream.device)
+            before = unedited.logits[rows, : -stream.shape[1]]
             return torch.cat([before, self._model.unembed(stream)], dim=1)
         tokens = reading.tokens and [reading.tokens[index] for index, _ in batch]
         return self._model.unembed(stream, tokens)
@@ -182,27 +186,14 @@ class Batched:
         return batch_size(model, length=length, computed=length, logits=logits, layers_kept=layers)
 
 
-def _branch(unedited: Pass, job: Job) -> Branch | None:
-    """Where a job parts from the unedited pass, or None if its edits change nothing."""
-    changes = {}
-    for site in sorted({edit.site for edit in job.edits}):
-        before = unedited.activations[site][job.row]
-        after = edited(before, site, job.edits)
-        differs = (after != before).flatten(1).any(dim=1).tolist()
-        if after.requires_grad:  # adding zeros changes nothing, but has a gradient
-            spans = (edit.positions.span() for edit in job.edits if edit.site == site)
-            changes[site] = after, min(span.indices(len(after))[0] for span in spans)
-        elif any(differs):
-            changes[site] = after, differs.index(True)
-    if not changes:
-        return None
-
-    start = min(position for _, position in changes.values())
+def _branch(unedited: Pass, job: Job, changes: Changes) -> Branch:
+    """Where a job parts from the unedited pass."""
+    start = min(change.start for change in changes.values())
     first = next(iter(changes))
     entry = first if first.between_blocks or first.point == "z" else Site(first.layer, "resid_pre")
     to_come = tuple(edit for edit in (*job.base.background, *job.edits) if entry < edit.site)
     layer = entry.layer + (entry.point == "resid_post")
-    changed = changes[first][0][start:].clone()
+    changed = changes[first].after[start:].clone()
     if first.between_blocks:
         return Branch(job.row, layer, changed, to_come)
     stream = unedited.activations[Site(layer, "resid_pre")][job.row, start:]

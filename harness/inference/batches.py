@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
+from ..resources.devices import is_out_of_memory
+
 if TYPE_CHECKING:
     from .model import Model
 
@@ -17,6 +19,11 @@ BUDGETS = {"cpu": 200e6, "cuda": 1e9}
 
 def budget(model: Model) -> int:
     return int(BUDGETS["cpu" if model.device == "cpu" else "cuda"])
+
+
+def waiting_room(model: Model) -> int:
+    """The bytes of results that may gather on the device before the host asks about them."""
+    return budget(model) // 16
 
 
 def batch_size(model: Model, *, length: int, computed: int, logits: int, layers_kept: int) -> int:
@@ -35,17 +42,10 @@ def in_batches(
     while batch := items[start : start + size]:
         try:
             result = work(batch)
-        except RuntimeError as error:
+        except (RuntimeError, MemoryError) as error:
             if len(batch) == 1 or not is_out_of_memory(error):
                 raise
             size = len(batch) // 2
             continue
         yield batch, result
         start += len(batch)
-
-
-def is_out_of_memory(error: Exception) -> bool:
-    import torch
-
-    # The CPU's allocator raises a plain RuntimeError.
-    return isinstance(error, torch.OutOfMemoryError) or "can't allocate memory" in str(error)

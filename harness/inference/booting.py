@@ -8,9 +8,8 @@ import transformer_lens  # noqa: F401 (slow, so not left until a model is loaded
 from transformers import AutoModelForCausalLM
 
 from ..errors import InputError, first_line
-from ..resources.devices import disable_tf32
+from ..resources.devices import disable_tf32, is_out_of_memory
 from ..versions.support import dtype_keyword, uses_hooked_transformer
-from .batches import is_out_of_memory
 from .classic import boot_hooked
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
+from .arrays import to_indices
 from .interventions import Intervention, Patch, PathPatch
 from .passes import Pass
 from .sites import Site
@@ -77,7 +78,7 @@ class Output:
     def of_row(cls, index: int, source: Pass, row: int, reading: OutputSpec) -> Output:
         logits = source.logits[row] if reading.all_logits else source.logits[row, -1:]
         if reading.tokens is not None:
-            logits = logits[:, list(reading.tokens[index])]
+            logits = logits[:, to_indices(reading.tokens[index], logits.device)]
         return cls(index, logits, [source.activations[site][row] for site in reading.sites])
 
 

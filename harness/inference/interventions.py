@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Protocol
 
 from ..errors import InputError
@@ -61,7 +61,11 @@ def edited(
 
 
 def at_positions(edit: Intervention, positions: Positions) -> Intervention:
-    return edit if positions == edit.positions else _Moved(edit, positions)
+    if positions == edit.positions:
+        return edit
+    if type(edit) is ScaleFeatures:  # so that the batched engine still knows it
+        return replace(edit, positions=positions)
+    return _Moved(edit, positions)
 
 
 @dataclass(frozen=True)
@@ -303,6 +307,20 @@ class ScaleFeatures:
 
     def apply(self, stream: Float[Tensor, "pos d_model"]) -> Float[Tensor, "pos d_model"]:
         return stream + (self.scale - 1) * self.dictionary.contribution(stream, self.features)
+
+
+def with_each_scaling(
+    stream: Float[Tensor, "pos d_model"], edits: Sequence[ScaleFeatures]
+) -> Float[Tensor, "edit pos d_model"]:
+    """What `edited` gives for each of `edits`, which have the same SAE and the same positions."""
+    dictionary, positions = edits[0].dictionary, edits[0].positions
+    streams = stream.repeat(len(edits), 1, 1)
+    if positions.within(len(stream)):
+        span = positions.span()
+        written = dictionary.contributions(stream[span], [edit.features for edit in edits])
+        factors = to_tensor([edit.scale - 1 for edit in edits], like=written)
+        streams[:, span] += factors[:, None, None] * written
+    return streams
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from ..errors import InputError
 from ..versions.support import describe, uses_hooked_transformer
 from . import booting, resuming
 from .anatomy import Anatomy, examine, key_heads
-from .arrays import to_numpy
+from .arrays import to_indices, to_numpy
 from .conventions import Conventions
 from .hooks import Hooks, head_results
 from .interventions import Intervention
@@ -189,7 +189,7 @@ class Model:
     ) -> Float[Tensor, "run pos token"]:
         """The logits of each run's own `tokens`, or of the whole vocabulary."""
         self._require_usual_ending()
-        ids = None if tokens is None else torch.tensor(tokens, device=self.device)
+        ids = None if tokens is None else to_indices(tokens, self.device)
         return booting.unembed(self._network, stream, ids)
 
     def _require_usual_ending(self) -> None:
@@ -278,8 +278,8 @@ class Model:
             [tokens],
             Hooks([()], keep=sites),
             cache,
-            attention_mask=mask[None, None].to(self.device),
-            position_ids=torch.tensor(visible.sum(1) - 1)[None].to(self.device),
+            attention_mask=mask[None, None].to(self.device, non_blocking=True),
+            position_ids=to_indices(visible.sum(1) - 1, self.device)[None],
         )
 
     def _run_cached(
@@ -297,7 +297,7 @@ class Model:
     def _run(
         self, tokens: Sequence[Sequence[int]], taps: Hooks, **options: Any
     ) -> tuple[Tensor, dict[Site, Tensor]]:
-        batch = torch.tensor(tokens, device=self.device)
+        batch = to_indices(tokens, self.device)
         logits = self._network.run_with_hooks(batch, fwd_hooks=taps.on(self._network), **options)
         taps.check_fired()
         return logits, taps.kept
@@ -340,8 +340,8 @@ class Model:
         Nothing moves between positions, so the others are left out, and so is attention itself.
         """
         layers = [detour.layer for detour in detours]
-        rows = torch.tensor([[detour.row] for detour in detours], device=self.device)
-        places = torch.tensor([[detour.start] for detour in detours], device=self.device)
+        rows = to_indices([[detour.row] for detour in detours], self.device)
+        places = to_indices([[detour.start] for detour in detours], self.device)
         places = places + torch.arange(width, device=self.device)
         taps = Hooks([detour.edits for detour in detours], keep=sites)
 

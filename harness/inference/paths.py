@@ -8,7 +8,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from .batches import batch_size, in_batches
-from .interventions import PathPatch, at_positions, edited
+from .changes import with_changes
+from .interventions import Intervention, PathPatch, at_positions
 from .jobs import Job
 from .passes import Detour, Pass
 from .sites import ATTENTION_POINTS, HEAD_INPUTS, Positions, Site
@@ -24,13 +25,14 @@ _Waiting = tuple[Job, PathPatch, "Detour"]
 def without_paths(model: Model, unedited: Pass, jobs: Iterable[Job]) -> Iterator[Job]:
     """Each job, with the patches of its receivers in place of its path."""
     waiting: dict[tuple[int, frozenset[Site]], list[_Waiting]] = defaultdict(list)
-    for job in jobs:
+    for job, changes in with_changes(model, unedited, jobs, partial(_senders, model)):
         if not job.path:
             yield job
             continue
         sites = frozenset(end.site for end in job.path.ends(model.n_layers))
-        if found := _detour(unedited, job, job.path, sites):
-            waiting[found[1], sites].append((job, job.path, found[0]))
+        if changes:
+            detour, width = _detour(job, _senders(model, job), sites)
+            waiting[width, sites].append((job, job.path, detour))
         else:  # the receivers are still held, against the job's other edits
             yield _arriving(
                 model, job, job.path, {s: unedited.activations[s][job.row] for s in sites}
@@ -61,17 +63,18 @@ def _follow(
     return model.with_heads_held(unedited, detours, width, ahead)
 
 
-def _detour(
-    unedited: Pass, job: Job, path: PathPatch, sites: frozenset[Site]
-) -> tuple[Detour, int] | None:
-    """With its number of positions, or None if the senders change nothing before a receiver."""
-    last, length = max(sites), len(job.base.tokens)
-    senders = [edit for edit in path.senders if not last < edit.site]
-    usual = {edit.site: unedited.activations[edit.site][job.row] for edit in senders}
-    if all(edited(before, site, senders).equal(before) for site, before in usual.items()):
-        return None
+def _senders(model: Model, job: Job) -> list[Intervention]:
+    """Those that come early enough to reach a receiver."""
+    if not job.path:
+        return []
+    last = max(end.site for end in job.path.ends(model.n_layers))
+    return [edit for edit in job.path.senders if not last < edit.site]
 
-    entry = Site(min(usual).layer, "resid_pre")
+
+def _detour(job: Job, senders: list[Intervention], sites: frozenset[Site]) -> tuple[Detour, int]:
+    """With its number of positions."""
+    last, length = max(sites), len(job.base.tokens)
+    entry = Site(min(edit.site for edit in senders).layer, "resid_pre")
     # The held heads already show whatever the background does inside attention, up to `z`.
     background = [
         edit

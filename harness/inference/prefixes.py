@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .arrays import to_indices
 from .batches import budget
 from .passes import Pass
 from .sites import Site
@@ -83,7 +84,7 @@ class PrefixTree:
                 self._clear()  # or it would have tokens without activations
                 raise
 
-        rows, columns = torch.tensor(paths, device=self._model.device), self._columns
+        rows, columns = to_indices(paths, self._model.device), self._columns
 
         @cache
         def past(layer: int) -> tuple[Tensor, ...]:
@@ -102,7 +103,8 @@ class PrefixTree:
 
         if not self._logits.keys() >= {*prompts}:
             ready = [*prompts, *takewhile(self._ends.__contains__, islice(later, LOGITS_AHEAD))]
-            final = self._columns[self._model.checkpoints[-1]][[self._ends[one] for one in ready]]
+            ends = to_indices([self._ends[one] for one in ready], self._model.device)
+            final = self._columns[self._model.checkpoints[-1]][ends]
             self._logits = dict(zip(ready, self._model.unembed(final[:, None]), strict=True))
         return torch.stack([self._logits[prompt] for prompt in prompts])
 
@@ -138,9 +140,11 @@ class PrefixTree:
             if (parent := self._nodes[node][0]) != _ROOT:
                 visible[place] |= visible[places[parent]]
 
+        rows = to_indices(past, self._model.device)
+
         def known(layer: int) -> tuple[Tensor, ...]:
             kinds = ("keys", "values")
-            return tuple(self._columns[kind, layer][past].transpose(0, 1)[None] for kind in kinds)
+            return tuple(self._columns[kind, layer][rows].transpose(0, 1)[None] for kind in kinds)
 
         tokens = [self._nodes[node][1] for node in new]
         done = self._model.forward_packed(tokens, visible[len(past) :], known, self._sites)

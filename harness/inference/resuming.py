@@ -10,6 +10,8 @@ import torch
 from torch import Tensor
 from transformers import Cache, DynamicCache
 
+from .arrays import to_indices
+
 # By transformers's `model_type`. tests/test_families.py holds each of them to a whole pass.
 RESUMABLE = frozenset(
     {
@@ -128,7 +130,9 @@ def past_of(kept: Past, layer: int, rows: list[int], length: int) -> DynamicCach
     own = DynamicCache()
     if length and rows:
         chosen = rows[:1] if len(set(rows)) == 1 else rows  # a scan of one prompt needs no copies
-        past = [both[chosen, :, :length].expand(len(rows), -1, -1, -1) for both in kept(layer)]
+        whole = kept(layer)
+        indices = to_indices(chosen, whole[0].device)
+        past = [both[indices, :, :length].expand(len(rows), -1, -1, -1) for both in whole]
         own.update(*(part[:, :, :0] for part in past), layer)  # it copies whatever it is given
         own.layers[layer].keys, own.layers[layer].values = past
     return own

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from ..errors import InputError, first_line
 from ..progress import Progress
-from .arrays import scores_to_numpy, to_numpy
+from ..resources.devices import is_out_of_memory
+from .arrays import Transfers, to_indices, to_numpy, unmasked
 from .batched import Batched
-from .batches import is_out_of_memory
+from .batches import waiting_room
 from .caching import CachingEngine, Memory
+from .effects import Effect, Summary, Unedited
 from .engines import Engine, Output, OutputSpec, Reference, Run, TokensOfRuns, sites_edited
 from .interventions import AddVector, Intervention, PathPatch, at_positions
 from .sampling import ENGINE_TOLERANCE, Sample
@@ -30,23 +33,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 ENGINES: dict[str, Callable[[Model], Engine]] = {"batched": Batched, "reference": Reference}
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """The logits of the tokens that were asked for, and the top token."""
-
-    logits: Float[np.ndarray, " token"]
-    top: int
-
-
-@dataclass(frozen=True)
-class Effect:
-    """A run beside its unedited prompt. `kl` is KL(before, after) over the whole vocabulary."""
-
-    before: Prediction
-    after: Prediction
-    kl: float
 
 
 class Runner:
@@ -91,6 +77,7 @@ class Runner:
         self.means: dict[Hashable, Any] = {}  # kept for later mean ablations
         self._noise, self._strict, self._label = noise, strict, label
         self._requests = 0
+        self._transfers = Transfers(waiting_room(model))
         self._engine = ENGINES[self.engine](model)
         if memory is not None:
             if self.engine == "batched":
@@ -147,7 +134,8 @@ class Runner:
         """
 
         def read(output: Output) -> np.ndarray:
-            return to_numpy(output.logits[-1].double().log_softmax(-1)[list(tokens[output.index])])
+            asked = to_indices(tokens[output.index], self.model.device)
+            return self._transfers.add(output.logits[-1].double().log_softmax(-1)[asked])
 
         return np.stack(self._read(runs, OutputSpec(), read))
 
@@ -182,26 +170,26 @@ class Runner:
         effect.after.logits - effect.before.logits, effect.kl
         """
         plain = [Run(prompt) for prompt in dict.fromkeys(run.prompt for run in runs)]
-        unedited: dict[str, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
+        unedited: dict[str, Tensor] = {}
+        prepared = lru_cache(1)(Unedited)  # it is six times the size, and a prompt's runs adjoin
 
-        def read(output: Output) -> Effect | None:
-            logits = to_numpy(output.logits[-1])
-            log_probs = to_numpy(output.logits[-1].double().log_softmax(-1))
-            index = output.index - len(plain)
-            self._note_ties(output.index, logits, None)
+        def read(output: Output) -> np.ndarray:
+            index, logits = output.index - len(plain), output.logits[-1]
             if index < 0:
-                unedited[plain[index].prompt] = logits, log_probs, np.exp(log_probs)
-                return None
-            base_logits, base_log_probs, base_probs = unedited[runs[index].prompt]
-            before, after = (
-                Prediction(row[list(tokens[index])], int(row.argmax()))
-                for row in (base_logits, logits)
-            )
-            self._note_ties(output.index, after.logits, tokens[index])
-            self._note_ties(f"{output.index} before", before.logits, tokens[index])
-            return Effect(before, after, float((base_probs * (base_log_probs - log_probs)).sum()))
+                unedited[plain[index].prompt] = logits = logits.clone()
+                return self._transfers.add(prepared(logits).summary(logits, []))
+            base = prepared(unedited[runs[index].prompt])
+            return self._transfers.add(base.summary(logits, tokens[index]))
 
-        return [effect for effect in self._read([*plain, *runs], OutputSpec(), read) if effect]
+        effects = []
+        for place, row in enumerate(self._read([*plain, *runs], OutputSpec(), read)):
+            summary, index = Summary.of(row), place - len(plain)
+            self._note_ties(place, summary.leading_logits, summary.leading_tokens)
+            if index >= 0:
+                self._note_ties(place, summary.effect.after.logits, tokens[index])
+                self._note_ties(f"{place} before", summary.effect.before.logits, tokens[index])
+                effects.append(summary.effect)
+        return effects
 
     def losses(self, runs: Sequence[Run]) -> list[Float[np.ndarray, " pos"]]:
         """The negative log-probability, in nats, of each of a prompt's tokens after the first.
@@ -213,7 +201,8 @@ class Runner:
 
         def read(output: Output) -> np.ndarray:
             targets = self.model.prompt_tokens(runs[output.index].prompt)[1:]
-            return -to_numpy(output.logits.log_softmax(-1)[range(len(targets)), targets])
+            positions, tokens = to_indices([range(len(targets)), targets], self.model.device)
+            return self._transfers.add(-output.logits.log_softmax(-1)[positions, tokens])
 
         return self._read(runs, OutputSpec(all_logits=True), read)
 
@@ -227,13 +216,22 @@ class Runner:
         found[site][-1, 9]      # where head 9 looks from the last position
         """
 
-        def read(output: Output) -> dict[Site, np.ndarray]:
-            return {
-                site: (scores_to_numpy if site.point == "attn_scores" else to_numpy)(found)
-                for site, found in zip(sites, output.activations, strict=True)
-            }
+        scores = {site for site in sites if site.point == "attn_scores"}
 
-        return self._read(runs, OutputSpec(tuple(sites)), read)
+        def read(output: Output) -> tuple[dict[Site, np.ndarray], dict[Site, np.ndarray]]:
+            arrays, masks = {}, {}
+            for site, found in zip(sites, output.activations, strict=True):
+                if site in scores:
+                    seen = unmasked(found)
+                    masks[site], found = self._transfers.add(seen), found.where(seen, 0)
+                arrays[site] = self._transfers.add(found)
+            return arrays, masks
+
+        results = self._read(runs, OutputSpec(tuple(sites)), read)
+        for arrays, masks in results:
+            for site, seen in masks.items():
+                arrays[site][seen == 0] = -np.inf
+        return [arrays for arrays, _ in results]
 
     def gather(
         self,
@@ -284,12 +282,15 @@ class Runner:
         def project(output: Output) -> np.ndarray:
             checkpoints = _stack([stream[-1] for stream in output.activations])
             own = tokens[output.index] if tokens else None
-            lens = to_numpy(self.model.unembed(checkpoints[None], [own] if own else None)[0])
-            for checkpoint, logits in enumerate(lens):
-                self._note_ties(f"{output.index} at {checkpoint}", logits, own)
-            return lens
+            lens = self.model.unembed(checkpoints[None], [own] if own else None)[0]
+            return self._transfers.add(lens)
 
-        return np.stack(self._read(runs, OutputSpec(self.model.checkpoints), project))
+        lenses = np.stack(self._read(runs, OutputSpec(self.model.checkpoints), project))
+        for index, lens in enumerate(lenses):
+            asked = tokens[index] if tokens else None
+            for checkpoint, logits in enumerate(lens):
+                self._note_ties(f"{index} at {checkpoint}", logits, asked)
+        return lenses
 
     def _read(
         self, runs: Sequence[Run], reading: OutputSpec, read: Callable[[Output], T]
@@ -323,11 +324,13 @@ class Runner:
     ) -> list[T]:
         sample = None if isinstance(engine, Reference) else self._sample
         results = {}
+        self._transfers = Transfers(waiting_room(self.model))  # without what a failure left
         outputs = engine(runs, reading)
         for output in Progress(outputs, total=len(runs), desc=self._label, unit="run"):
             results[output.index] = read(output)
             if sample:
                 sample.consider(runs[output.index], reading, output)
+        self._transfers.finish()
         if sample:
             sample.repeat()
         if self._strict and (gap := max(self.engine_gaps, default=0)) > ENGINE_TOLERANCE:

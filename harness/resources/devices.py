@@ -16,10 +16,11 @@ from .threads import user_chose_threads
 
 CGROUP = Path("/sys/fs/cgroup")
 
-# torch, safetensors and the dynamic loader have no exception of their own for it.
+# torch has an exception for it only in its own GPU allocator. CUDA itself, cuBLAS, cuDNN, the CPU's
+# allocator, safetensors and the dynamic loader each have their words.
 _SHORTAGE = re.compile(
     "out of memory|(can't|cannot|unable to|failed to) allocate|bad_alloc|failed to map segment"
-    "|can't start new thread",
+    "|can't start new thread|not enough memory|_ALLOC(ATION)?_FAILED|cudaErrorMemoryAllocation",
     re.IGNORECASE,
 )
 
@@ -157,6 +158,8 @@ def is_out_of_memory(error: BaseException | None) -> bool:
     if error is None:
         return False
     if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
+        return True
+    if type(error).__name__ == "OutOfMemoryError":  # torch's, which may not be importable yet
         return True
     worded = isinstance(error, RuntimeError | ImportError | OSError) and _SHORTAGE.search(
         str(error)

@@ -7,11 +7,11 @@ from typing import Self
 
 import numpy as np
 import torch
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from torch import Tensor
 
 from ..errors import InputError
-from ..inference.arrays import to_numpy, to_tensor
+from ..inference.arrays import to_indices, to_numpy, to_tensor
 from .releases import Listing
 from .sae_loading import Files, load_sae
 
@@ -66,7 +66,7 @@ class Sae:
     def activations(
         self, stream: Float[np.ndarray, "pos d_model"]
     ) -> Float[np.ndarray, "pos feature"]:
-        return to_numpy(self._encode(self.as_input(stream)))
+        return to_numpy(self._encode(self._as_trained(self.as_input(stream))))
 
     def reconstruction(
         self, stream: Float[np.ndarray, "pos d_model"]
@@ -74,12 +74,12 @@ class Sae:
         return to_numpy(self.reconstruct(self.as_input(stream)))
 
     def direction(self, feature: int) -> Float[np.ndarray, " d_model"]:
-        return to_numpy(self._directions([feature])[0])
+        return to_numpy(self._directions(self._indices([feature]))[0])
 
     def cosines(self, vector: Float[np.ndarray, " d_model"]) -> Float[np.ndarray, " feature"]:
         """Of every decoder row with a vector."""
         rows = self._sae.W_dec
-        return to_numpy(torch.cosine_similarity(rows, rows.new_tensor(vector)[None]))
+        return to_numpy(torch.cosine_similarity(rows, to_tensor(vector, like=rows)[None]))
 
     def reconstruct(self, stream: Float[Tensor, "pos d_model"]) -> Float[Tensor, "pos d_model"]:
         given = self._as_trained(stream)
@@ -90,26 +90,47 @@ class Sae:
         self, stream: Float[Tensor, "pos d_model"], features: Sequence[int]
     ) -> Float[Tensor, "pos d_model"]:
         """What these features add to the reconstruction: exactly zero where they are silent."""
-        directions = self._directions(features)
-        written = self._encode(stream)[:, list(features)] @ directions
-        # An SAE that normalises its input undoes that once for each encoding, by an affine map.
-        self._sae.run_time_activation_norm_fn_in(self._as_trained(stream))
-        both = self._sae.run_time_activation_norm_fn_out(torch.stack([written, 0 * written]))
-        difference: Tensor = both[0] - both[1]
-        return difference
+        return self.contributions(stream, [features])[0]
 
-    def _directions(self, features: Sequence[int]) -> Float[Tensor, "feature d_model"]:
+    def contributions(
+        self, stream: Float[Tensor, "pos d_model"], sets: Sequence[Sequence[int]]
+    ) -> Float[Tensor, "set pos d_model"]:
+        """The `contribution` of each set of features, for which the stream is encoded once."""
+        indices = self._indices([feature for features in sets for feature in features])
+        given = self._as_trained(stream)
+        activations = self._encode(given)
+        written = [
+            activations.index_select(1, features) @ self._directions(features)
+            for features in indices.split_with_sizes([len(features) for features in sets])
+        ]
+        # An SAE that normalises its input undoes that once for each encoding, by an affine map.
+        self._sae.run_time_activation_norm_fn_in(given)
+        restored: Tensor = self._sae.run_time_activation_norm_fn_out(
+            torch.stack([*written, torch.zeros_like(written[0])])
+        )
+        return restored[:-1] - restored[-1]
+
+    def _indices(self, features: Sequence[int]) -> Int[Tensor, " feature"]:
         if strangers := [feature for feature in features if not 0 <= feature < self.n_features]:
             raise InputError(f"{self.site} has {self.n_features} features, so no {strangers[0]}")
-        rows: Tensor = self._sae.W_dec[list(features)]
+        return to_indices(features, self._sae.W_dec.device)
+
+    def _directions(self, features: Int[Tensor, " feature"]) -> Float[Tensor, "feature d_model"]:
+        rows: Tensor = self._sae.W_dec.index_select(0, features)
         if getattr(self._sae.cfg, "rescale_acts_by_decoder_norm", False):
             return torch.nn.functional.normalize(rows, dim=-1)
         return rows
 
-    def _encode(self, stream: Float[Tensor, "pos d_model"]) -> Float[Tensor, "pos feature"]:
-        """A scan edits one stream hundreds of times running, so the last encoding is kept."""
-        if self._encoded is None or not self._encoded[0].equal(stream):
-            self._encoded = stream.clone(), self._sae.encode(self._as_trained(stream))
+    def _encode(self, given: Float[Tensor, "pos d_model"]) -> Float[Tensor, "pos feature"]:
+        """Edits that are made one by one often meet the same stream, so the last encoding is kept.
+
+        That is only on the CPU, since elsewhere the host would have to wait for the comparison.
+        """
+        if not given.is_cpu:
+            activations: Tensor = self._sae.encode(given)
+            return activations
+        if self._encoded is None or not self._encoded[0].equal(given):
+            self._encoded = given.clone(), self._sae.encode(given)
         return self._encoded[1]
 
     def _as_trained(self, stream: Float[Tensor, "pos d_model"]) -> Float[Tensor, "pos d_model"]:
