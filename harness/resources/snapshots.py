@@ -24,32 +24,43 @@ class Snapshot:
     """
 
     def __init__(self, value: object) -> None:
-        self._shared: list[object] = []
         file = io.BytesIO()
-        pickler = pickle.Pickler(file, pickle.HIGHEST_PROTOCOL)
-        pickler.persistent_id = self._share  # type: ignore[method-assign]
+        pickler = _SharingPickler(file)
         try:
             pickler.dump(value)
         except _UNPICKLABLE as error:
             raise InputError(
                 f"an experiment's result must be data that can be copied ({first_line(error)})"
             ) from error
-        self._bytes = file.getvalue()
+        self._bytes, self._shared = file.getvalue(), pickler.shared
 
     def copy(self) -> Any:
-        unpickler = pickle.Unpickler(io.BytesIO(self._bytes))
-        unpickler.persistent_load = self._shared.__getitem__  # type: ignore[method-assign]
-        return unpickler.load()
+        return _SharingUnpickler(io.BytesIO(self._bytes), self._shared).load()
 
     @property
     def key(self) -> Hashable:
         return hashlib.sha256(self._bytes).digest(), tuple(map(_Same, self._shared))
 
-    def _share(self, value: object) -> int | None:
+
+class _SharingPickler(pickle.Pickler):
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+        self.shared: list[object] = []
+
+    def persistent_id(self, value: object) -> int | None:
         if not _is_shared(type(value)):  # type: ignore[arg-type]
             return None
-        self._shared.append(value)
-        return len(self._shared) - 1
+        self.shared.append(value)
+        return len(self.shared) - 1
+
+
+class _SharingUnpickler(pickle.Unpickler):
+    def __init__(self, file: io.BytesIO, shared: list[object]) -> None:
+        super().__init__(file)
+        self._shared = shared
+
+    def persistent_load(self, place: int) -> object:
+        return self._shared[place]
 
 
 def key_of(value: object) -> Hashable:
