@@ -11,7 +11,7 @@ from harness.verdicts.baseline import Baseline
 from harness.verdicts.diagnosis import diagnose
 from harness.verdicts.drift import Guard
 from harness.verdicts.figures import Rank
-from harness.verdicts.noise import DEFAULT_FLOORS
+from harness.verdicts.noise import DEFAULT_FLOORS, noise_of
 from harness.verdicts.outcome import Policy, outcome
 
 from .judging import INPUTS, NO_XL, expectation, judged, model, record
@@ -112,6 +112,40 @@ def test_the_checks_of_a_claim_that_never_ran_are_guarded_too():
 def test_a_figure_drifts_by_its_own_scale(figure, old, new, drifts):
     before, after = (record(judged(f"figures.x = {{ {figure} }}", {"x": x})) for x in (old, new))
     assert (held(accepted(before), after).baseline == "drifted") == drifts
+
+
+@pytest.mark.parametrize(
+    ("unit", "old", "new", "drifts_in"),
+    [
+        ("probability", 0.4, 0.407, "float32"),
+        ("probability", 0.4, 0.42, "float32 float16"),
+        ("probability", 1e-4, 5e-4, "float32 float16 bfloat16"),
+        ("logit", 0.01, -0.02, "float32"),
+        ("logit", 2.0, 2.3, "float32 float16"),
+        ("logit", 2.0, 3.0, "float32 float16 bfloat16"),
+        ("cosine", 0.5, 0.501, "float32"),
+        ("share", 0.5, 0.5001, "float32 float16 bfloat16"),
+        ("count", 100, 101, "float32 float16 bfloat16"),
+    ],
+)
+@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
+def test_a_figure_has_the_floor_of_its_own_models_precision(unit, old, new, drifts_in, dtype):
+    toml = "\n".join(f'figures.{name} = {{ above = -1, unit = "{unit}" }}' for name in "xy")
+    used, models = (
+        {"x": ["small", "large"], "y": ["small"]},
+        {"small": model(), "large": model(dtype)},
+    )
+
+    def run(x, y):
+        return record(judged(toml, {"x": x, "y": y}, resources=used), resources=models)
+
+    baseline = accepted(run(old, old))
+    assert (held(baseline, run(new, old)).baseline == "drifted") == (dtype in drifts_in.split())
+    assert held(baseline, run(old, new)).baseline == "drifted"
+
+
+def test_half_precision_does_not_multiply_a_floor_that_a_suite_has_raised():
+    assert [noise_of("float16", floor) for floor in (5e-4, 5e-3, 0.5)] == [0.1, 0.1, 0.5]
 
 
 def test_a_huge_floor_hides_no_drift_even_once_it_is_accepted():

@@ -13,6 +13,7 @@ from ..errors import first_line
 from ..fingerprints import Stage
 from ..inference.runner import Runner
 from ..verdicts.evidence import Evidence
+from ..verdicts.noise import noise_of as noise_of
 from ..verdicts.record import Resource, SelfCheck
 from ..versions.support import describe
 from . import devices
@@ -29,8 +30,6 @@ if TYPE_CHECKING:
 
 # Peak memory while loading and running, in multiples of the weights' size.
 PROCESSED_MEMORY, UNPROCESSED_MEMORY = 4.0, 1.5
-# Two logits this close are a near-tie. docs/models.md has the measurements behind them.
-HALF_PRECISION_NOISE = {"float16": 0.1, "bfloat16": 0.8}
 # Both libraries round, and the worst of a whole vocabulary counts.
 PLAIN_FACTOR = 4
 IMPORT_ADDRESS_SPACE = 1.5e9  # in bytes, for torch, transformers and TransformerLens
@@ -57,10 +56,6 @@ def import_libraries(workers: int) -> None:
     finally:
         gc.enable()
     devices.share_threads(workers)
-
-
-def noise_of(dtype: str, logit_floor: float) -> float:
-    return max(logit_floor, HALF_PRECISION_NOISE.get(dtype, 0))
 
 
 def load_model(

@@ -116,7 +116,9 @@ class Guard:
         accepted = checks.figures.get(figure.name) if checks else None
         noise = min(figure.noise, accepted.noise) if accepted else figure.noise
         old, span = entry.figures[figure.name], entry.spans.get(figure.name)
-        return holds_still(figure, old, span, noise=noise)
+        names = figure.resources or claim.resources
+        dtypes = {self.resources[name].dtype for name in names if name in self.resources}
+        return holds_still(figure, old, span, noise=noise, dtypes=dtypes)
 
     def _flipped_a_tie(self, claim: ClaimResult, figure: FigureResult, entry: Entry) -> bool:
         """Whether a near-tie in one of its models went the other way, and nothing else changed."""

@@ -1,6 +1,9 @@
 """Whether a figure has moved by more than arithmetic alone could move it."""
 
+from collections.abc import Collection
+
 from .measured import FigureResult, Measured
+from .noise import noise_of
 
 # Rounding in float32 grows with a figure's size, which a floor alone would not allow for.
 RELATIVE_NOISE = 1e-5
@@ -9,17 +12,36 @@ LARGEST_SHARE = 0.1
 
 
 def holds_still(
-    figure: FigureResult, old: Measured, span: tuple[int, int] | None = None, *, noise: float
+    figure: FigureResult,
+    old: Measured,
+    span: tuple[int, int] | None = None,
+    *,
+    noise: float,
+    dtypes: Collection[str | None] = (),
 ) -> bool:
-    """`span` is the best and the worst that a rank could have been within noise."""
+    """`span` is the best and the worst that a rank could have been within noise.
+
+    `noise` is the figure's floor in float32, and `dtypes` are those of the models behind it.
+    """
     new, own = figure.value, figure.interval
     if span and own and isinstance(old, int) and isinstance(new, int):
         # The new span is as wide as today's floor makes it, so it can't excuse a move alone.
         near = abs(new - old) <= max(span[1] - span[0] + 1, LARGEST_SHARE * old)
         if _within(old, span) and _within(new, own):
             return near and own[0] <= span[1] and span[0] <= own[1]
-    # Near zero a figure with a unit may be nothing but noise, which is far below its floor.
-    return _close(old, new, noise, least=noise * LARGEST_SHARE if figure.unit else 0)
+    floor = max((noise_of(dtype, noise, figure.unit) for dtype in dtypes), default=noise)
+    return _close(old, new, floor, least=_near_zero(figure.unit, noise, floor))
+
+
+def _near_zero(unit: str | None, float32_floor: float, floor: float) -> float:
+    """Near zero a figure with a unit may be nothing but noise, which is far below its floor."""
+    if not unit:
+        return 0
+    if unit == "probability":  # its noise shrinks with it, in any precision
+        return LARGEST_SHARE * float32_floor
+    if unit == "logit" and floor > float32_floor:  # half precision's floor has no room to spare
+        return floor
+    return LARGEST_SHARE * floor
 
 
 def _within(rank: int, span: tuple[int, int]) -> bool:
