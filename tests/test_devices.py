@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from harness.errors import InputError, OutOfRoom, Unavailable
-from harness.resources import devices
+from harness.resources import devices, drivers
 from harness.resources.devices import Device
 from harness.verdicts.outcome import Policy
 from harness.verdicts.record import Missing
@@ -49,7 +49,9 @@ CU126 = "pip install torch==2.13.0+cu126 --index-url https://download.pytorch.or
         ("535.104.05", "8.0", f"the driver is 535.104.05. Install a build that suits it: {CU126}"),
         ("580.65.06", "7.0", CU126),
         ("470.82", "unknown", "pip install torch==2.7.1+cu118 "),
-        ("570.86", "12.0", "Install driver 580 or later"),
+        ("570.86", "12.0", "pip install torch==2.13.0+cu129 "),
+        ("575.57.08", "10.0", "pip install torch==2.13.0+cu129 "),
+        ("440.33", "7.5", "Install driver 580 or later"),
         ("580.65.06", "9.0", "whether the GPU is full"),
     ],
 )
@@ -59,6 +61,25 @@ def test_an_unusable_gpu_is_warned_of(unusable_gpu, nvidia_smi, driver, capabili
     assert device.name == "cpu"
     assert "no kernel image" in device.warning
     assert advice in device.warning
+
+
+@pytest.mark.parametrize("cuda", ["12.6", "12.9", "13.2"])
+def test_a_build_that_suits_is_not_blamed(nvidia_smi, cuda):
+    nvidia_smi("580.65.06", "9.0")
+    assert "whether the GPU is full" in drivers.nvidia_advice("2.13.0", cuda)
+
+
+def test_the_builds_are_those_that_torch_lists():
+    if not torch.__version__.startswith("2.13."):
+        pytest.skip("the table is for the pinned torch")
+    listed = torch.cuda.PYTORCH_RELEASES_CODE_CC
+    builds = {build.cuda: build for build in drivers.BUILDS if not build.last_torch}
+    assert builds.keys() == listed.keys()
+    for cuda, build in builds.items():
+        for capability in (35, 50, 61, 70, 75, 80, 89, 90, 100, 103, 120, 121):
+            kernels = (torch.cuda.DEVICE_REQUIREMENT[code] for code in listed[cuda]["x86_64"])
+            runs = any(capability in devices_of_kernel for devices_of_kernel in kernels)
+            assert build.suits("580", str(capability / 10)) == runs, (cuda, capability)
 
 
 def test_no_gpu_is_no_cause_for_a_warning(unusable_gpu, nvidia_smi):
@@ -97,6 +118,14 @@ def test_gpu_memory_is_checked(monkeypatch):
     [
         (MemoryError(), True),
         (torch.OutOfMemoryError("CUDA out of memory."), True),
+        (torch.OutOfMemoryError("CUDA"), True),
+        (RuntimeError("CUDA error: out of memory"), True),
+        (RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate`"), True),
+        (RuntimeError("cuDNN error: CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED"), True),
+        (RuntimeError("DefaultCPUAllocator: can't allocate memory"), True),
+        (RuntimeError("DefaultCPUAllocator: not enough memory"), True),
+        (RuntimeError("std::bad_alloc"), True),
+        (RuntimeError("CUDA error: CUBLAS_STATUS_EXECUTION_FAILED"), False),
         (RuntimeError("unable to mmap 9 bytes: Cannot allocate memory (12)"), True),
         (ImportError("libtorch_cpu.so: failed to map segment from shared object"), True),
         (RuntimeError("shapes can't be multiplied"), False),

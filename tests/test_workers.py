@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from harness.plugin import provisioning
-from harness.resources import devices
+from harness.resources import devices, drivers
 from harness.resources.devices import Device
 from harness.resources.threads import let_threads_sleep
 from harness.resources.worker_count import Appetite, places, worker_count
@@ -29,6 +29,7 @@ def machine(monkeypatch):
         monkeypatch.setattr(devices, "usable_cores", lambda: cores)
         monkeypatch.setattr(devices, "free_host_memory", lambda: host_gb * 1e9)
         monkeypatch.setattr(devices, "gpu_problem", lambda name: None)
+        monkeypatch.setattr(drivers, "_nvidia_smi", lambda *arguments: "")
         monkeypatch.setattr(torch.cuda, "mem_get_info", free)
         monkeypatch.setattr(torch.cuda, "device_count", lambda: len(gpu_gb))
         monkeypatch.setattr(torch.cuda, "get_device_name", lambda name: "Simulated")
@@ -77,6 +78,60 @@ def test_workers_spread_over_the_gpus_that_have_room(machine):
     assert places(named, appetite) == [named] * 4
 
 
+def test_eight_gpus_get_a_worker_each(machine):
+    machine(128, 2000, *[80] * 8)
+    appetite, chosen = Appetite(4e9), devices.choose_device("auto")
+    assert worker_count(chosen, appetite) == 8
+    assert [device.name[-1] for device in places(chosen, appetite)[:8]] == list("01234567")
+
+
+@pytest.mark.parametrize(
+    ("exclusive", "visible", "requested", "workers", "seats"),
+    [
+        ("a", "a", "auto", 0, ""),
+        ("abc", "abc", "auto", 0, ""),
+        ("a", "b", "auto", 4, "cuda"),
+        ("b", "b", "auto", 0, ""),
+        ("a", "cab", "auto", 8, "cuda:0 cuda:2"),
+        ("a", "cab", "cuda:1", 0, ""),
+        ("a", "cab", "cuda:0", 4, "cuda:0"),
+    ],
+)
+def test_no_worker_is_given_an_exclusive_gpu(
+    machine, monkeypatch, exclusive, visible, requested, workers, seats
+):
+    """nvidia-smi lists the GPUs a, b and c. torch numbers the `visible` ones in that order."""
+
+    def uuid(name):
+        return visible[int(name.partition(":")[2] or 0)]
+
+    machine(64, 500, *[80] * len(visible))
+    rows = [f"GPU-{n}, {'Exclusive_Process' if n in exclusive else 'Default'}\n" for n in "abc"]
+    monkeypatch.setattr(drivers, "_nvidia_smi", lambda *arguments: "".join(rows))
+    monkeypatch.setattr(
+        torch.cuda, "get_device_properties", lambda name: SimpleNamespace(uuid=uuid(name))
+    )
+    chosen, tried = devices.choose_device(requested), []
+    monkeypatch.setattr(devices, "gpu_problem", tried.append)
+    assert worker_count(chosen, Appetite(4e9)) == workers
+    assert sorted({device.name for device in places(chosen, Appetite(4e9))}) == seats.split()
+    assert set(map(uuid, tried)).isdisjoint(exclusive)
+
+
+def with_an_exclusive_gpu():
+    drivers._nvidia_smi = lambda *arguments: "GPU-a, Exclusive_Process\n"
+    provisioning.choose_device = lambda requested: GPU
+
+
+def test_on_an_exclusive_gpu_auto_runs_alone_and_a_count_is_refused(toy):
+    toy.add_claim("good", "claim.check(x=1.5)")
+    refused = toy.run("-n", "4", before=with_an_exclusive_gpu)
+    assert (refused.status, refused.record) == (pytest.ExitCode.USAGE_ERROR, None)
+    assert "exclusive-process mode" in refused.output
+    alone = toy.run("-n", "auto", before=with_an_exclusive_gpu)
+    assert (alone.status, "created:" in alone.output) == (0, False), alone.output
+
+
 def test_local_workers_are_dealt_gpus_and_a_remote_one_chooses(suite, machine, monkeypatch):
     def process(**worker):
         config = SimpleNamespace(option=options(), stash=pytest.Stash(), add_cleanup=id, **worker)
@@ -115,13 +170,45 @@ def test_local_workers_are_dealt_gpus_and_a_remote_one_chooses(suite, machine, m
         ),
         ({"cpu.max": "max 100000", "memory.max": "max", "memory.stat": "anon 1"}, 6, None),
         ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 6, None),
+        (
+            {
+                "self": "0::/slurm/job_7/step_0/task_0",
+                "slurm/memory.max": "9000",
+                "slurm/memory.stat": "anon 4000",
+                "slurm/cpu.max": "300000 100000",
+                "slurm/job_7/memory.max": "4000",
+                "slurm/job_7/memory.stat": "anon 1000",
+                "slurm/job_7/cpu.max": "400000 100000",
+                "slurm/job_7/step_0/memory.max": "max",
+                "slurm/job_7/step_0/memory.stat": "anon 1000",
+                "slurm/job_8/memory.max": "10",
+                "slurm/job_8/memory.stat": "anon 1",
+            },
+            3,
+            3000,
+        ),
+        (
+            {
+                "self": "5:memory:/slurm/job_7\n4:cpu,cpuacct:/job_7\n3:cpuset:/other\n0::/",
+                "memory/slurm/memory.limit_in_bytes": "9000",
+                "memory/slurm/memory.stat": "total_rss 8000",
+                "memory/slurm/job_7/memory.limit_in_bytes": "4000",
+                "memory/slurm/job_7/memory.stat": "total_rss 500",
+                "cpu/job_7/cpu.cfs_quota_us": "200000",
+                "cpu/job_7/cpu.cfs_period_us": "100000",
+            },
+            2,
+            1000,
+        ),
+        ({"self": "0::/docker/unseen", "memory.max": "3000", "memory.stat": "anon 1"}, 6, 2999),
     ],
 )
-def test_container_limits(monkeypatch, tmp_path, files, cores, memory):
+def test_the_limits_of_a_container_or_a_job(monkeypatch, tmp_path, files, cores, memory):
     for name, text in files.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
     monkeypatch.setattr(devices, "CGROUP", tmp_path)
+    monkeypatch.setattr(devices, "PROCESS_CGROUPS", tmp_path / "self")
     monkeypatch.setattr(devices.psutil, "cpu_count", lambda logical=True: 8)
     monkeypatch.setattr(devices.os, "sched_getaffinity", lambda pid: range(6), raising=False)
     assert devices.usable_cores() == cores

@@ -4,6 +4,7 @@ import dataclasses
 import os
 import re
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -78,6 +79,14 @@ class Provisioning:
         config.add_cleanup(Progress.attach_to_terminal())
 
     @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_setupnodes(self, specs: Sequence[Any]) -> None:
+        if not all(map(_machine, specs)) and not self._places:
+            raise pytest.UsageError(
+                f"The GPU ({self.sources.device.gpu}) is in exclusive-process mode, so workers "
+                "can't share it with pytest's own process. Pass -n 0, or --device=cpu."
+            )
+
+    @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         """A worker on another machine is given no device, and chooses one there."""
         machine = _machine(node.gateway.spec)
@@ -99,6 +108,8 @@ class Provisioning:
                 reporter.write_line(line)
 
     def _device_of(self, worker: int) -> Device:
+        if not self._places:  # a worker on another machine keeps the exclusive GPU that it took
+            return _own_sources(self._config, self._resources).device
         return self._places[worker % len(self._places)]
 
     @cached_property

@@ -6,15 +6,16 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import psutil
 
 from ..errors import InputError, OutOfRoom, first_line
-from .drivers import nvidia_advice
+from .drivers import compute_modes, nvidia_advice
 from .threads import user_chose_threads
 
 CGROUP = Path("/sys/fs/cgroup")
+PROCESS_CGROUPS = Path("/proc/self/cgroup")
 
 # torch has an exception for it only in its own GPU allocator. CUDA itself, cuBLAS, cuDNN, the CPU's
 # allocator, safetensors and the dynamic loader each have their words.
@@ -67,6 +68,18 @@ def gpu_problem(name: str) -> str | None:
     return None
 
 
+def is_exclusive(name: str) -> bool:
+    """Whether a GPU admits only one process at a time. Asking does not take the GPU."""
+    import torch
+
+    modes = compute_modes()
+    exclusive = {uuid for uuid, mode in modes.items() if mode == "Exclusive_Process"}
+    if len(exclusive) in (0, len(modes)):
+        return bool(exclusive)
+    # nvidia-smi numbers the GPUs in its own order, and ignores CUDA_VISIBLE_DEVICES.
+    return f"GPU-{torch.cuda.get_device_properties(name).uuid}" in exclusive
+
+
 def disable_tf32() -> None:
     import torch
 
@@ -88,32 +101,50 @@ def share_threads(workers: int) -> None:
 
 
 def usable_cores() -> int:
-    """The physical cores that this process may run on, within the container's quota."""
+    """The physical cores that this process may run on, within a container's or a job's quota."""
     limits = [psutil.cpu_count(logical=False) or psutil.cpu_count() or 1]
     if hasattr(os, "sched_getaffinity"):
         limits.append(len(os.sched_getaffinity(0)))
-    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):  # cgroup 2, 1
-        with suppress(OSError, ValueError):  # no such cgroup, or a quota of "max"
-            quota, period = map(int, " ".join(map(_cgroup, names)).split())
-            limits += [max(1, quota // period)] if quota > 0 else []
+    for controller, names in (
+        ("", ["cpu.max"]),
+        ("cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]),
+    ):
+        for group in _cgroups(controller):
+            with suppress(OSError, ValueError):  # no such cgroup, or a quota of "max"
+                numbers = " ".join((group / name).read_text() for name in names)
+                quota, period = map(int, numbers.split())
+                if quota > 0:
+                    limits.append(max(1, quota // period))
     return min(limits)
 
 
 def free_host_memory() -> int:
-    """In bytes, within the container's limit if there is one."""
+    """In bytes, within a container's or a job's limit if there is one."""
     free = int(psutil.virtual_memory().available)
-    for limit, stat, key in (
-        ("memory.max", "memory.stat", "anon"),
-        ("memory/memory.limit_in_bytes", "memory/memory.stat", "total_rss"),
+    for controller, limit, used in (
+        ("", "memory.max", "anon"),
+        ("memory", "memory.limit_in_bytes", "total_rss"),
     ):
-        with suppress(OSError, ValueError, KeyError):  # no such cgroup, or a limit of "max"
-            usage = dict(line.split() for line in _cgroup(stat).splitlines())
-            free = min(free, int(_cgroup(limit)) - int(usage[key]))
-    return free
+        for group in _cgroups(controller):
+            with suppress(OSError, ValueError, KeyError):  # no such cgroup, or a limit of "max"
+                usage = dict(map(str.split, (group / "memory.stat").read_text().splitlines()))
+                free = min(free, int((group / limit).read_text()) - int(usage[used]))
+    return max(0, free)
 
 
-def _cgroup(name: str) -> str:
-    return (CGROUP / name).read_text()
+def _cgroups(controller: str) -> list[Path]:
+    """The folders of this process's cgroup and of each one above it, all of whose limits hold.
+
+    Version 1 has a tree for each controller. Version 2 has one tree, whose controller is "".
+    A container may see only its own group, at the top, so some of these folders may not exist.
+    """
+    group = PurePosixPath()
+    with suppress(OSError):
+        for line in os.fsdecode(PROCESS_CGROUPS.read_bytes()).splitlines():
+            _, controllers, path = line.split(":", 2)
+            if controller in controllers.split(","):
+                group = PurePosixPath(path.lstrip("/"))
+    return [CGROUP / controller / path for path in (group, *group.parents)]
 
 
 def free_gpu_memory(device: Device) -> int:

@@ -1,4 +1,4 @@
-"""Which build of torch suits the NVIDIA driver and GPU that nvidia-smi reports."""
+"""What nvidia-smi reports of the driver and the GPUs, and which build of torch suits them."""
 
 import os
 import re
@@ -19,10 +19,17 @@ class Build(NamedTuple):
     too_new: float
     last_torch: str | None = None
 
+    def suits(self, driver: str, capability: str | None) -> bool:
+        has_kernels = not capability or self.oldest <= float(capability) < self.too_new
+        return has_kernels and int(driver.split(".")[0]) >= self.driver
 
+
+# The first that suits is advised. torch.cuda.PYTORCH_RELEASES_CODE_CC lists each build's kernels.
 BUILDS = (
     Build("13.0", driver=580, oldest=7.5, too_new=float("inf")),
+    Build("13.2", driver=580, oldest=7.5, too_new=float("inf")),
     Build("12.6", driver=525, oldest=5.0, too_new=10.0),
+    Build("12.9", driver=525, oldest=7.5, too_new=13.0),
     Build("11.8", driver=450, oldest=5.0, too_new=10.0, last_torch="2.7.1"),
 )
 
@@ -40,16 +47,24 @@ def nvidia_advice(torch_version: str, torch_cuda: str | None) -> str | None:
             f"{built}, and nvidia-smi names no driver. Install driver {BUILDS[0].driver} or later."
         )
     facts = f"{built}, and the driver is {driver}."
-    for build in BUILDS:
-        has_kernels = not capability or build.oldest <= float(capability) < build.too_new
-        if int(driver.split(".")[0]) >= build.driver and has_kernels:
-            if build.cuda == torch_cuda:
-                return f"{facts} They suit each other, so see whether the GPU is full or in use."
-            tag = "cu" + build.cuda.replace(".", "")
-            version = build.last_torch or torch_version.partition("+")[0]
-            command = f"pip install torch=={version}+{tag} --index-url {INDEX}/{tag}"
-            return f"{facts} Install a build that suits it: {command}"
-    return f"{facts} No build suits it and this GPU. Install driver {BUILDS[0].driver} or later."
+    suitable = [build for build in BUILDS if build.suits(driver, capability)]
+    if not suitable:
+        return (
+            f"{facts} No build suits it and this GPU. Install driver {BUILDS[0].driver} or later."
+        )
+    if any(build.cuda == torch_cuda for build in suitable):
+        return f"{facts} They suit each other, so see whether the GPU is full or in use."
+    tag = "cu" + suitable[0].cuda.replace(".", "")
+    version = suitable[0].last_torch or torch_version.partition("+")[0]
+    command = f"pip install torch=={version}+{tag} --index-url {INDEX}/{tag}"
+    return f"{facts} Install a build that suits it: {command}"
+
+
+def compute_modes() -> dict[str, str]:
+    """Of each GPU, by its UUID."""
+    answer = _nvidia_smi("--query-gpu=uuid,compute_mode", "--format=csv,noheader")
+    rows = (line.rpartition(", ") for line in answer.splitlines())
+    return {uuid: mode for uuid, _, mode in rows}
 
 
 def _query(field: str) -> str | None:

@@ -14,7 +14,7 @@ from .spec import SAE, Resources
 
 LIBRARIES = 0.9e9  # in bytes: the libraries and a batch or, on a GPU, CUDA's context and a batch
 SAES_HELD = 6
-MOST_ON_CPU = 8  # there are about this many costly experiments to share out
+MOST_WORKERS = 8  # there are about this many costly experiments to share out
 MOST_ON_A_GPU = 4  # they all take turns on it
 
 
@@ -48,10 +48,10 @@ def worker_count(device: Device, appetite: Appetite) -> int:
     if not appetite.known:
         return 0
     count = min(
-        devices.usable_cores(),
-        appetite.workers_in(devices.free_host_memory()),
-        len(places(device, appetite)) if device.gpu else MOST_ON_CPU,
+        MOST_WORKERS, devices.usable_cores(), appetite.workers_in(devices.free_host_memory())
     )
+    if device.gpu:
+        count = min(count, len(places(device, appetite)))
     return count if count > 1 else 0
 
 
@@ -59,21 +59,24 @@ def places(device: Device, appetite: Appetite) -> list[Device]:
     """The device of each worker in turn: every GPU gets one before any gets two, if it has room.
 
     Any worker may be handed the heavy models, so each GPU keeps room for them.
+    It is empty if each GPU admits only one process, since this process has taken one by trying it.
     """
     if not device.gpu:
         return [device]
     room = {gpu: appetite.workers_in(devices.free_gpu_memory(gpu)) for gpu in _gpus(device)}
     taken = [gpu for turn in range(MOST_ON_A_GPU) for gpu in room if room[gpu] > turn]
-    return taken or [device]
+    return taken or list(room)[:1]
 
 
 def _gpus(device: Device) -> list[Device]:
+    """Those that processes can share. To try any other would be to take it."""
     import torch
 
     if not device.spreads or torch.cuda.device_count() < 2:
-        return [device]
+        return [] if devices.is_exclusive(device.name) else [device]
     names = (f"cuda:{index}" for index in range(torch.cuda.device_count()))
-    usable = (name for name in names if not devices.gpu_problem(name))
+    shared = (name for name in names if not devices.is_exclusive(name))
+    usable = (name for name in shared if not devices.gpu_problem(name))
     return [Device(name, gpu=torch.cuda.get_device_name(name)) for name in usable]
 
 
