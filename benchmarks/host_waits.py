@@ -50,7 +50,8 @@ class HostWaits(TorchDispatchMode):
 def _kind(operation: Any, args: Any, options: dict[str, Any], result: Any) -> str | None:
     if operation in _ANSWERING and not args[0].is_cpu:
         return READ
-    if operation is aten.lift_fresh and not result.is_cpu:  # torch.tensor(..., device=...)
+    # torch.tensor(..., device=...). transformers starts each cache with an empty one: no copy.
+    if operation is aten.lift_fresh and not result.is_cpu and result.numel():
         return BLOCKING_COPY
     if operation is aten._to_copy:
         return _copy(args[0], result, options.get("non_blocking", False))

@@ -1,11 +1,17 @@
-"""The suite's operations on a second device. test_second_device.py runs these in one process."""
+"""The suite's operations on a second device. test_second_device.py runs these in one process.
 
+The device is simulated, unless SECOND_DEVICE=cuda asks for a real GPU. Nothing is downloaded.
+"""
+
+import gc
 import math
+import os
 
 import numpy as np
 import pytest
 import torch
 
+from benchmarks.host_waits import HostWaits
 from claims.experiments.learning import Contest, learn_vectors
 from claimsuite.circuits import (
     MeanAblation,
@@ -23,18 +29,26 @@ from claimsuite.circuits import (
     path_scan,
     score,
 )
+from harness.inference import batches
 from harness.inference.engines import Run
-from harness.inference.interventions import ScaleFeatures, ScaleHead, Splice
+from harness.inference.interventions import AddVector, PathPatch, ScaleFeatures, ScaleHead, Splice
 from harness.inference.model import Model
 from harness.inference.probes import model_stages
 from harness.inference.reference import TransformersReference
 from harness.inference.runner import Runner
 from harness.inference.sites import POINTS, Positions, Site
+from harness.resources.releases import Release
+from harness.resources.sae import Sae
 from harness.resources.sae_probes import sae_stages
 
 from . import stand_in_saes
 from .families import CORRUPTED, METRIC, PROMPT, PROMPTS, random_runs, write_model
-from .second_device import NAME, ROOM
+
+ON_CUDA = os.environ.get("SECOND_DEVICE") == "cuda"
+if ON_CUDA:
+    NAME = "cuda"
+else:  # once it is registered, torch takes the simulated device for its accelerator
+    from .second_device import NAME, ROOM
 
 DEVICES = ("cpu", NAME)
 
@@ -122,12 +136,17 @@ def test_native_and_the_check_after_it(models):
     assert_same_on_both(models, script)
 
 
-def test_sae_edits_and_probes(models, tmp_path):
-    site = Site(1, "resid_pre")
-    stand_in_saes.write_sae(tmp_path / str(site), site, stand_in_saes.random_weights(64, 32))
-    saes = {device: stand_in_saes.load(tmp_path, 1) for device in DEVICES}
-    saes[NAME]._sae.to(NAME)  # safetensors reads only onto the devices that it knows
+@pytest.fixture(scope="module")
+def saes(tmp_path_factory):
+    folder, listing = tmp_path_factory.mktemp("sae"), Release(stand_in_saes.OWN_RELEASE).listing(1)
+    stand_in_saes.write_sae(folder, listing.site, stand_in_saes.random_weights(64, 32))
+    # safetensors reads only onto the devices that it knows.
+    loaded = {device: Sae(listing, folder, device if ON_CUDA else "cpu") for device in DEVICES}
+    loaded[NAME]._sae.to(NAME)
+    return loaded
 
+
+def test_sae_edits_and_probes(models, saes):
     def edit(runner):
         sae = saes[runner.model.device]
         edits = [ScaleFeatures(sae, tuple(range(20))), Splice(sae, Positions.AFTER_BOS)]
@@ -138,6 +157,83 @@ def test_sae_edits_and_probes(models, tmp_path):
     assert not any(new.difference_from(old) for old, new in zip(here, there, strict=True))
 
 
+@pytest.mark.parametrize("engine", ["batched", "reference"])
+def test_exactly_the_silent_features_have_no_effect(models, saes, engine):
+    runner, sae = Runner(models[1], engine), saes[NAME]
+    (silent,) = sae.activations(runner.residuals([Run(PROMPT)], sae.site)) == 0
+    runs = [Run(PROMPT, (ScaleFeatures(sae, (feature,)),)) for feature in range(64)]
+    effects = runner.effects(runs, [range(50)] * 64)
+    assert 0 < silent.sum() < 64
+    assert [effect.kl == 0 for effect in effects] == list(silent)
+    assert [(one.before.logits == one.after.logits).all() for one in effects] == list(silent)
+
+
+READ_OUTS = {
+    "logits": lambda runner, runs: runner.logits(runs, [[1, 2]] * len(runs)),
+    "log_probs": lambda runner, runs: runner.log_probs(runs, [[1, 2]] * len(runs)),
+    "effects": lambda runner, runs: [one.kl for one in runner.effects(runs, [[1, 2]] * len(runs))],
+    "losses": lambda runner, runs: np.concatenate(runner.losses(runs)),
+    "lens": lambda runner, runs: runner.lens(runs, [[1, 2]] * len(runs)),
+    "streams": lambda runner, runs: runner.streams(runs, Site(2, "attn_scores"), Positions.ALL),
+}
+
+
+def scan(sae, count):
+    edits = [AddVector(sae.site, np.arange(32), n / 10) for n in range(count)]
+    edits += [ScaleFeatures(sae, (n, n + 1), 0, Positions.AFTER_BOS) for n in range(count)]
+    paths = [PathPatch((ScaleHead(1, 0, n / 10),)) for n in range(count)]
+    return [Run(PROMPT, (edit,)) for edit in edits] + [Run(PROMPT, path=path) for path in paths]
+
+
+@pytest.mark.parametrize("name", READ_OUTS)
+def test_more_runs_make_the_host_wait_no_more_often(models, saes, name):
+    def waits(count):
+        with HostWaits() as counted:
+            READ_OUTS[name](Runner(models[1], sampled=False), scan(saes[NAME], count))
+        return counted.total
+
+    waits(2)  # the model keeps some of what it learns of a prompt's length
+    assert 0 < waits(10) == waits(2)
+
+
+@pytest.mark.parametrize("budget", [2e4, 1e9])
+def test_results_come_back_whole_in_batches_of_any_size(models, saes, budget, monkeypatch):
+    monkeypatch.setitem(batches.BUDGETS, "cuda", budget)
+    for read in READ_OUTS.values():
+        here, there = (read(Runner(model), scan(saes[model.device], 2)) for model in models)
+        np.testing.assert_allclose(there, here, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", READ_OUTS)
+def test_values_that_are_not_finite_are_an_error(models, name):
+    runs = [Run(PROMPT, (AddVector(Site(1, "resid_pre"), np.full(32, np.nan), 1, Positions.ALL),))]
+    with pytest.raises(RuntimeError, match="not finite"):
+        READ_OUTS[name](Runner(models[1], sampled=False), runs)
+
+
+@pytest.mark.parametrize(
+    "wait",
+    [
+        lambda there: there[0].item(),
+        lambda there: there.tolist(),
+        lambda there: there.equal(there),
+        lambda there: bool(there.any()),
+        lambda there: there.nonzero(),
+        lambda there: there[there > 0],
+        lambda there: there.cpu(),
+        lambda there: there[[0, 1]],
+        lambda there: torch.tensor([1.0], device=NAME),
+        lambda there: torch.ones(1).to(NAME),
+    ],
+)
+def test_each_kind_of_wait_is_counted_once(wait):
+    there = torch.ones(3, device=NAME)
+    with HostWaits() as counted:
+        wait(there + torch.ones(3).to(NAME, non_blocking=True))
+    assert counted.total == 1
+
+
+@pytest.mark.skipif(ON_CUDA, reason="the next test is for a real GPU")
 def test_a_batch_that_runs_out_of_memory_is_split(models, monkeypatch):
     runs = [Run(PROMPT, (ScaleHead(0, n % 4, n / 20),)) for n in range(16)]
     monkeypatch.setitem(ROOM, "refusals", 0)
@@ -148,4 +244,26 @@ def test_a_batch_that_runs_out_of_memory_is_split(models, monkeypatch):
     with pytest.raises(torch.OutOfMemoryError):
         Runner(models[1]).logits(runs)
     ROOM["elements"] = math.inf
+    assert models[1].watch.look() is None, "the failed passes left hooks behind"
+
+
+@pytest.mark.skipif(not ON_CUDA, reason="it needs CUDA's allocator")
+def test_a_batch_that_overfills_a_real_gpu_is_split(models):
+    """In one layer the attention patterns of these runs take 100 MB, and 64 MB are left."""
+    prompt, pattern = " ".join([PROMPT] * 12), Site(1, "pattern")
+    runs = [Run(prompt, (ScaleHead(0, n % 4, n / 600),)) for n in range(512)]
+    Runner(models[1]).logits(runs[:2])  # cuBLAS takes its workspace
+    gc.collect()
+    torch.cuda.empty_cache()
+    refusals, (_, total) = torch.cuda.memory_stats()["num_ooms"], torch.cuda.mem_get_info()
+    torch.cuda.set_per_process_memory_fraction((torch.cuda.memory_reserved() + 64e6) / total)
+    try:
+        assert_same_on_both(models, lambda runner: runner.logits(runs, [[1, 2]] * len(runs)))
+        assert torch.cuda.memory_stats()["num_ooms"] > refusals
+        runner = Runner(models[1], fall_back=True)
+        with pytest.raises(torch.OutOfMemoryError):
+            runner.gather(runs * 2, [pattern], lambda _, found: found[pattern].clone())
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert runner.fault is None, "the batched engine was blamed"
     assert models[1].watch.look() is None, "the failed passes left hooks behind"

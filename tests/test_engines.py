@@ -10,6 +10,8 @@ from typing import get_args
 import numpy as np
 import pytest
 import torch
+from scipy.special import softmax
+from scipy.stats import entropy
 from transformers import AutoModelForCausalLM
 
 from harness.analysis import patching
@@ -172,7 +174,13 @@ def test_shared_beginnings_give_what_whole_prompts_give(model, room, monkeypatch
 
 @pytest.mark.parametrize("step", ["forward_resumable", "resume"])
 @pytest.mark.parametrize(
-    "error", [torch.OutOfMemoryError("CUDA"), RuntimeError("can't allocate memory")]
+    "error",
+    [
+        torch.OutOfMemoryError("CUDA"),
+        MemoryError(),
+        RuntimeError("CUDA error: out of memory"),
+        RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED"),
+    ],
 )
 def test_a_batch_is_halved_until_it_fits(model, monkeypatch, step, error):
     runs = [Run(word, (ScaleHead(1, head),)) for word in "abcde" for head in range(4)]
@@ -191,7 +199,23 @@ def test_a_batch_is_halved_until_it_fits(model, monkeypatch, step, error):
     assert refused == {"forward_resumable": [5], "resume": [20, 10, 5]}[step]
     room[0] = 0
     with pytest.raises(type(error)):
-        Runner(model).logits(runs)
+        Runner(model, fall_back=True).logits(runs)  # which is no fault of the batched engine
+
+
+@pytest.mark.parametrize("engine", ["batched", "reference"])
+def test_an_effect_is_what_the_whole_logits_give(model, engine):
+    runs = [Run(text, (ScaleHead(1, head, -9),)) for head in range(4) for text in (PROMPT, "a")]
+    asked, runner = [[11], [262, 11]] * 4, Runner(model, engine, noise=100)
+    effects, ties = runner.effects(runs, asked), dict(runner.ties)
+    befores, afters = runner.logits([Run(run.prompt) for run in runs]), runner.logits(runs)
+    for index, (effect, before, after) in enumerate(zip(effects, befores, afters, strict=True)):
+        for prediction, logits in ((effect.before, before), (effect.after, after)):
+            np.testing.assert_allclose(prediction.logits, logits[asked[index]], atol=1e-4)
+            assert prediction.top == logits.argmax()
+        assert effect.kl == pytest.approx(entropy(softmax(before), softmax(after)), rel=1e-3)
+        low, high = sorted(after.argsort()[-2:])
+        assert ties[f"request 1, run {2 + index}, tokens {low}/{high}"] == after.argmax()
+    assert any(effect.before.top != effect.after.top for effect in effects)
 
 
 def test_a_fault_in_the_fast_path_shows_in_the_sample(model, monkeypatch):

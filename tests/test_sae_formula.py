@@ -11,7 +11,7 @@ from transformers import AutoModelForCausalLM
 from harness.analysis.health import examine
 from harness.errors import InputError
 from harness.inference.engines import Run
-from harness.inference.interventions import AddVector, ScaleFeatures, Splice
+from harness.inference.interventions import AddVector, ScaleFeatures, ScaleHead, Splice
 from harness.inference.model import Model
 from harness.inference.runner import Runner
 from harness.inference.sites import Positions, Site
@@ -158,6 +158,23 @@ def test_scale_one_and_a_silent_feature_change_nothing_at_all(runner, saes, engi
     for effect in Runner(runner.model, engine).effects(runs, [range(100)] * 2):
         assert effect.kl == 0
         assert (effect.before.logits == effect.after.logits).all()
+
+
+def test_edits_that_share_an_encoding_give_what_each_gives_alone(runner, saes):
+    ours, _ = saes
+    first, second, third, *_, silent = by_activation(runner, ours)
+    edits = [
+        ScaleFeatures(ours, features, scale, positions)
+        for features in ((first,), (), (second, silent, third), (silent,))
+        for scale in (0, 1, 2.5)
+        for positions in (Positions.LAST, Positions.AFTER_BOS, Positions.at(3), Positions(99))
+    ]
+    texts = (PROMPT, PROMPT.replace("Japan", "China"))
+    runs = [Run(text, (edit,)) for edit in edits for text in texts]
+    runs += [Run(PROMPT, (edits[0], edits[9])), Run(PROMPT, (edits[0], ScaleHead(0, 1)))]
+    tokens = [range(100)] * len(runs)
+    alone = Runner(runner.model, "reference").logits(runs, tokens)
+    np.testing.assert_allclose(runner.logits(runs, tokens), alone, atol=1e-4)
 
 
 def test_only_the_trained_saes_are_healthy(runner, saes, suite):

@@ -3,14 +3,19 @@
 import subprocess
 import sys
 
+import pytest
+import torch
+
 from harness import SUITE_ROOT
 
 from .suites import clean_environment
 
 
-def test_the_suites_operations_on_a_second_device():
+@pytest.mark.parametrize("device", ["simulated", "cuda"])
+def test_the_suites_operations_on_a_second_device(device):
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("there is no CUDA GPU")
     command = [sys.executable, "-m", "pytest", "tests/on_second_device.py", "-q", "--tb=short"]
-    done = subprocess.run(
-        command, cwd=SUITE_ROOT, env=clean_environment(), capture_output=True, text=True
-    )
+    env = clean_environment(SECOND_DEVICE=device)
+    done = subprocess.run(command, cwd=SUITE_ROOT, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

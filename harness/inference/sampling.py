@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from .arrays import to_numpy, unmasked
+from .arrays import to_indices, to_numpy, unmasked
 from .engines import Output, OutputSpec, Reference, Run
 from .interventions import Intervention
 
@@ -46,10 +46,12 @@ class Sample:
 
     def _gap(self, run: Run, reading: OutputSpec, output: Output) -> float:
         (repeat,) = self._reference([run], replace(reading, tokens=None))
-        asked = slice(None) if reading.tokens is None else list(reading.tokens[output.index])
         gaps = []
         if not reading.sites:
-            gaps.append(_share(output.logits - repeat.logits[:, asked], repeat.logits))
+            asked = repeat.logits
+            if reading.tokens is not None:
+                asked = asked[:, to_indices(reading.tokens[output.index], asked.device)]
+            gaps.append(_share(output.logits - asked, repeat.logits))
         for ours, theirs in zip(output.activations, repeat.activations, strict=True):
             ours, theirs = (last.where(unmasked(last), 0) for last in (ours[-1], theirs[-1]))
             gaps.append(_share(ours - theirs, theirs))
