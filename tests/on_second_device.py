@@ -249,7 +249,7 @@ def test_a_batch_that_runs_out_of_memory_is_split(models, monkeypatch):
 
 @pytest.mark.skipif(not ON_CUDA, reason="it needs CUDA's allocator")
 def test_a_batch_that_overfills_a_real_gpu_is_split(models):
-    """In one layer the attention patterns of these runs take 100 MB, and 64 MB are left."""
+    """In one layer the attention patterns of these runs take 118 MB, and 64 MB are left."""
     prompt, pattern = " ".join([PROMPT] * 12), Site(1, "pattern")
     runs = [Run(prompt, (ScaleHead(0, n % 4, n / 600),)) for n in range(512)]
     Runner(models[1]).logits(runs[:2])  # cuBLAS takes its workspace
