@@ -21,7 +21,7 @@ from harness.suite import Suite
 def figures(runner: Runner, inputs: Inputs) -> dict[str, np.ndarray]:
     domains = (inputs.currencies, inputs.languages, inputs.countries)
     answers = pd.concat(battery.one_example(runner, d, d.candidates) for d in domains)
-    bank = geometry.derive_bank(runner, inputs, inputs.site)
+    bank = geometry.derive_bank(runner, inputs.domains, inputs.site)
     costs = cost.by_dose(runner, inputs, bank)
     return {
         "logit": answers.filter(like="_margin").fillna(0).to_numpy(),

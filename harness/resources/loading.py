@@ -13,7 +13,7 @@ from ..errors import first_line
 from ..fingerprints import Stage
 from ..inference.runner import Runner
 from ..verdicts.evidence import Evidence
-from ..verdicts.noise import noise_of as noise_of
+from ..verdicts.noise import noise_of
 from ..verdicts.record import Resource, SelfCheck
 from ..versions.support import describe
 from . import devices

@@ -6,9 +6,9 @@ from typing import get_args
 
 from ..errors import InputError
 from ..inference.runner import ENGINES, Runner
-from ..verdicts.noise import DEFAULT_FLOORS
+from ..verdicts.noise import DEFAULT_FLOORS, noise_of
 from .devices import choose_device
-from .loading import agreement, load_beside_reference, noise_of
+from .loading import agreement, load_beside_reference
 from .spec import Dtype
 from .weights import parse_source
 
