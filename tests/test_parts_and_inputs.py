@@ -228,3 +228,26 @@ def test_a_table_keeps_an_index_of_names_and_drops_one_of_row_numbers():
 
     assert rows_of(pd.DataFrame({"x": {"9.9": 1}})) == [{"index": "9.9", "x": 1}]
     assert rows_of(pd.DataFrame({"x": [0, 1]})[1:]) == [{"x": 1}]
+
+
+def test_heavy_claims_share_one_worker_whatever_their_own_groups(toy, tiny_folder):
+    toy.write("claims/test_toy.py", 'pytestmark = pytest.mark.xdist_group("file")\n', "a")
+    note = "pathlib.Path('{}').write_text(os.environ['PYTEST_XDIST_WORKER']); claim.check(x=1.5)"
+    for slug, fixtures in {"a": "big", "b": "big", "c": "", "d": ""}.items():
+        toy.add_claim(slug, note.format(slug), fixtures=fixtures)
+    for slug in "ab":
+        own_group = f'@pytest.mark.xdist_group("{slug}")\ndef test_{slug}('
+        toy.edit("claims/test_toy.py", f"def test_{slug}(", own_group)
+    assert toy.run("-n2", f"--model=big={tiny_folder}").status == 0
+    a, b, c, d = ((toy.root / slug).read_text() for slug in "abcd")
+    assert a == b != c == d
+
+
+def test_a_listed_reading_from_the_user_keeps_a_recorded_discrepancy(toy):
+    figure = 'published = "1.5", discrepancy = "It is larger under either reading."'
+    body = "claim.check(x={'last': 9, 'all': 8}.get(inputs.place.at, 7))"
+    toy.add_claim("a", body, figure, rests_on="place", fixtures="inputs")
+    for value, verdict in {"all": "contradicted", "first": "inconclusive"}.items():
+        toy.write("mine.toml", f'place.at = "{value}"')
+        run = toy.run("--inputs=mine.toml")
+        assert (run.status, run.verdicts["t.topic.a"]) == (0, verdict), run.output

@@ -4,8 +4,7 @@ from ..experiments import circuit
 from ..experiments.statistics import pearson
 from ..plotting import head_grid
 
-# Not the whole file: the claim that needs the corpus belongs to the group of heavy claims.
-group = pytest.mark.xdist_group("circuit")
+pytestmark = pytest.mark.xdist_group("circuit")
 
 
 @pytest.fixture
@@ -20,7 +19,6 @@ def effects(patching, inputs):
     return table.rename(columns=inputs.short_names.of)
 
 
-@group
 @pytest.mark.claim("p1.circuit.head-effects")
 def test_head_effects(claim, effects, patching):
     printed = {
@@ -40,14 +38,12 @@ def test_head_effects(claim, effects, patching):
     )
 
 
-@group
 @pytest.mark.claim("p1.circuit.same-three-heads")
 def test_same_three_heads(claim, patching, inputs):
     leading = circuit.leading_heads(patching, inputs.top_heads.top)
     claim.check(heads=set.intersection(*map(set, leading.values())))
 
 
-@group
 @pytest.mark.claim("p1.circuit.heads-promote-both")
 def test_heads_promote_both(claim, patching, inputs):
     main = patching[patching.component.isin(inputs.retrieval_heads.main)]
@@ -59,7 +55,6 @@ def test_heads_promote_both(claim, patching, inputs):
     )
 
 
-@group
 @pytest.mark.claim("p1.circuit.examples-drive-heads")
 def test_examples_drive_heads(claim, gpt2, inputs):
     counts = tuple(sorted(count for count in inputs.reported_counts.counts if count > 0))
@@ -70,14 +65,12 @@ def test_examples_drive_heads(claim, gpt2, inputs):
     claim.check(activity=by_head.mean(axis="columns"))
 
 
-@group
 @pytest.mark.claim("p1.circuit.mlp0-table")
 def test_mlp0_table(claim, effects):
     cities = ["Delhi", "Mumbai", "Canberra", "Sydney", "Ottawa", "Toronto", "Tokyo"]
     claim.check(**effects.loc["mlp0", cities])
 
 
-@group
 @pytest.mark.claim("p1.circuit.other-mlps-small")
 def test_other_mlps_small(claim, patching):
     later = patching[patching["head"].isna() & (patching.layer > 0)]
@@ -94,14 +87,12 @@ def test_mlp0_frequency_correlation(claim, cities, patching, inputs):
     claim.check(pearson_r=r, p=p)
 
 
-@group
 @pytest.mark.claim("p1.circuit.mlp0-south-africa-inverts")
 def test_mlp0_south_africa_inverts(claim, effects, capitals):
     restored = effects.loc["mlp0", ["Pretoria", "Johannesburg"]].to_dict()
     claim.check(**restored, order=restored, margin=capitals.rival_margin["South Africa"])
 
 
-@group
 @pytest.mark.claim("p1.circuit.mlp0-last-token-inert")
 def test_mlp0_last_token_inert(claim, gpt2, inputs, capitals):
     swaps = gpt2.run("first MLP swapped", circuit.swap_first_mlp, inputs.capitals)

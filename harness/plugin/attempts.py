@@ -12,18 +12,22 @@ from ..measuring.claim import Claim
 from ..resources.pool import ResourcePool
 from ..resources.spec import SAE
 from ..suite import Suite
-from ..verdicts.inputs import InputSet
+from ..verdicts.inputs import InputSet, inputs_read
 from .collection import CLAIM_TEST, ClaimTest
 
 
 @dataclass
 class Attempt:
-    """`errors` has what each of pytest's phases raised: "setup", "call" or "teardown"."""
+    """`errors` has what each of pytest's phases raised: "setup", "call" or "teardown".
+
+    `read` names the inputs that the test, its fixtures or its experiments read.
+    """
 
     claim: Claim
     inputs: InputSet
     reports: list[pytest.TestReport] = field(default_factory=list)
     errors: dict[str, BaseException] = field(default_factory=dict)
+    read: set[str] = field(default_factory=set)
 
     @property
     def failure(self) -> tuple[str, BaseException] | None:
@@ -60,7 +64,8 @@ class Attempts:
         claim = Claim(self._pool, item.stash[CLAIM_TEST].needs, varied, thorough=thorough)
         attempt = item.stash[ATTEMPT] = Attempt(claim, inputs)
         try:
-            attempt.reports = runtestprotocol(item, log=False, nextitem=nextitem)
+            with inputs_read() as attempt.read:
+                attempt.reports = runtestprotocol(item, log=False, nextitem=nextitem)
         finally:
             del item.stash[ATTEMPT]
         return attempt

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
 from ..errors import InputError
 from ..inference.conventions import Conventions
@@ -20,8 +19,8 @@ from .robustness import Rerun
 def audit(suite: Suite, claim: Expectation, result: ClaimResult, rerun: Rerun) -> SelfCheck:
     """Assumed rules without a value can't be changed, and are left alone."""
     guesses = [n for n, own in suite.records.items() if own.source == "assumed" and own.value]
-    watched, read = _watching(suite.inputs)
-    usual = _figures(claim, rerun(watched, Conventions()))
+    attempt = rerun(suite.inputs, Conventions())
+    usual, read = _figures(claim, attempt), attempt.read
     faults = [
         f"{figure.name} lists {name}, which its test never reads"
         for figure in result.figures
@@ -50,20 +49,6 @@ def _figures(claim: Expectation, attempt: Attempt) -> dict[str, FigureResult]:
 def _moved(usual: FigureResult, changed: dict[str, FigureResult]) -> bool:
     now = changed.get(usual.name)
     return now is not None and not holds_still(now, usual.value, usual.interval, noise=now.noise)
-
-
-def _watching(inputs: InputSet) -> tuple[InputSet, set[str]]:
-    """A copy that notes which inputs are read. Its class is new, so nothing is memoised for it."""
-    read: set[str] = set()
-    aliases = {name: str(field.alias) for name, field in type(inputs).model_fields.items()}
-
-    def get(self: InputSet, name: str) -> Any:
-        if name in aliases:
-            read.add(aliases[name])
-        return object.__getattribute__(self, name)
-
-    watching: type[InputSet] = type("Watched", (type(inputs),), {"__getattribute__": get})
-    return watching.model_construct(**dict(inputs)), read
 
 
 def _changes(suite: Suite, name: str) -> Iterator[InputSet]:

@@ -22,6 +22,7 @@ HOW_IDS_GO = (
     "The id heads.name-movers goes with a test named test_name_movers, and with the table "
     "[name-movers] in expected/heads.toml"
 )
+GROUP = "xdist_group"
 CLAIM_TEST = pytest.StashKey[ClaimTest]()
 
 
@@ -51,6 +52,7 @@ class Collection:
                     raise pytest.UsageError(f"{item.nodeid}: {first} tests {claim.id} already")
                 tested[claim.id] = item.nodeid
                 self._mark(item, claim)
+        _group_heavy_claims(items)
 
         narrowed = any(
             self._config.getoption(name, None) for name in ("lf", "ignore", "ignore_glob")
@@ -89,5 +91,19 @@ class Collection:
             item.add_marker("superseded")
         if heavy:
             item.add_marker("heavy")
-            # One worker takes them all, so that no two large models are in memory at once.
+
+
+def _group_heavy_claims(items: list[pytest.Item]) -> None:
+    """One worker takes them all, so that no two large models are in memory at once.
+
+    xdist joins all the groups that a test has or inherits into one name. So each test is given its
+    file's and class's groups as its own, and a heavy one is given ours in their place.
+    """
+    groups = {item: list(item.iter_markers(GROUP)) for item in items}
+    for node in {node for item in items for node in item.listchain()}:
+        node.own_markers = [mark for mark in node.own_markers if mark.name != GROUP]
+    for item in items:
+        if CLAIM_TEST in item.stash and item.stash[CLAIM_TEST].heavy:
             item.add_marker(pytest.mark.xdist_group("heavy"))
+        else:
+            item.own_markers += groups[item]

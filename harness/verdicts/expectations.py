@@ -89,6 +89,8 @@ class Expectation:
         guesses = [one for one in rests_on if self.inputs[one].source == "assumed"]
         moves_with = dict.fromkeys([*rests_on, *self.table.measured_on])
         supplied = [one for one in moves_with if self.inputs[one].supplied]
+        # A recorded discrepancy was found under every listed reading, and under no other value.
+        unlisted = [one for one in supplied if not self.inputs[one].readings]
         return ExpectedFigure(
             **dict(figure.target),
             name=name,
@@ -103,7 +105,7 @@ class Expectation:
             supplied=supplied,
             # What was written about our own inputs says nothing about someone else's.
             fitted=None if figure.fitted in supplied else figure.fitted,
-            discrepancy=None if supplied else figure.discrepancy,
+            discrepancy=None if unlisted else figure.discrepancy,
             why=figure.why,
         )
 

@@ -1,8 +1,9 @@
 """The inputs in fixtures/. The suite gives their shape; the harness cares where each came from."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 
@@ -13,6 +14,24 @@ from .record import InputRecord, Provenance
 RESOURCES_FILE, VARIATIONS_FILE = "resources.toml", "variations.toml"
 
 Changes = Mapping[str, Mapping[str, Any]]  # new values for some keys of some inputs
+
+_watchers: list[set[str]] = []  # one for each `inputs_read` block that is under way
+
+
+@contextmanager
+def inputs_read() -> Iterator[set[str]]:
+    """Gathers the names of the inputs that are read inside the block."""
+    _watchers.append(set())
+    try:
+        yield _watchers[-1]
+    finally:
+        _watchers.pop()
+
+
+def note_read(*names: str) -> None:
+    """Also for an experiment that read them in an earlier test, and is not run again."""
+    for watcher in _watchers:
+        watcher.update(names)
 
 
 class Input(Table):
@@ -38,6 +57,14 @@ class InputSet(Table):
 
     model_config = ConfigDict(alias_generator=lambda name: name.replace("_", "-"))
     MODELS: ClassVar[tuple[str, ...]] = ()  # those that the suite must declare
+
+    if not TYPE_CHECKING:  # or mypy would accept any misspelt input
+
+        def __getattribute__(self, name: str) -> Any:
+            value = super().__getattribute__(name)
+            if isinstance(value, Input) and name in type(self).model_fields:
+                note_read(type(self).model_fields[name].alias)
+            return value
 
     def contests(self) -> Iterator[tuple[str, Mapping[str, str]]]:
         """Each group of words that are scored against each other, with the name of its input.
