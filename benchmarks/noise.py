@@ -1,21 +1,36 @@
 """Measures what arithmetic alone does to each kind of figure: `python -m benchmarks.noise`.
 
-The floors in expected/noise.toml should stand above everything that this prints.
+The floors in expected/noise.toml should stand above everything that this prints. With
+`--model=SOURCE` it takes any model, and gives each change as a share of what would count as drift.
 """
 
 import argparse
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import torch
+from scipy.special import log_softmax
 from tabulate import tabulate
 
 from claims.experiments import battery, circuit, cost, geometry
 from claims.experiments.inputs import Inputs
 from harness import SUITE_ROOT
+from harness.inference.engines import Run
+from harness.inference.interventions import ScaleHead
 from harness.inference.model import Model
 from harness.inference.runner import Runner
+from harness.inference.sites import Site
+from harness.resources.devices import Device
+from harness.resources.loading import load_beside_reference
+from harness.resources.weights import parse_source
 from harness.suite import Suite
+from harness.verdicts.noise import DEFAULT_FLOORS, Arithmetic, allowed_move
+
+OPENINGS = (
+    *("The capital of France is", "One two three four", "The opposite of hot is"),
+    *("When Mary and John went to the shop, John gave a drink to", "In 1999 the war"),
+)
 
 
 def figures(runner: Runner, inputs: Inputs) -> dict[str, np.ndarray]:
@@ -35,10 +50,61 @@ def figures(runner: Runner, inputs: Inputs) -> dict[str, np.ndarray]:
     }
 
 
+def general_figures(runner: Runner) -> dict[str, np.ndarray]:
+    """Each is of one prompt, so no mean cancels its noise."""
+    prompts = [f"{opening} {word}" for opening in OPENINGS for word in ("a", "the", "not", "of")]
+    runs, middle = [Run(prompt) for prompt in prompts], runner.model.n_layers // 2
+    usual = log_softmax(runner.logits(runs), axis=-1)
+    divergences = []
+    for edit in (ScaleHead(middle, 0), ScaleHead(1, 2, scale=0.9)):
+        edited = log_softmax(runner.logits([Run(prompt, (edit,)) for prompt in prompts]), axis=-1)
+        divergences.append((np.exp(usual) * (usual - edited)).sum(axis=-1))
+    stream = runner.residuals(runs, Site(middle + 1, "resid_post"))
+    norms, common = np.linalg.norm(stream, axis=-1), usual[:, 250:300]
+    return {
+        "logit": common - usual[:, [400]],
+        "cosine": (stream[1:] * stream[:-1]).sum(axis=-1) / norms[1:] / norms[:-1],
+        "norm": norms,
+        "kl": np.array(divergences),
+        "probability": np.exp(usual[:, 250:3000]),
+        "entropy": -(np.exp(usual) * usual).sum(axis=-1) / np.log(2),
+        "perplexity": np.exp(-common.max(axis=-1)),
+    }
+
+
+def shares_of_drift(source: str) -> list[dict[str, object]]:
+    found = parse_source(source)
+    folder = found if isinstance(found, Path) else found.fetch(source)
+    model, plain = load_beside_reference(
+        source, folder, Device("cpu"), dtype="float32", processed=False, bos=None
+    )
+    double = Model(folder, device="cpu", dtype="float64", processed=False)
+    usual, models = general_figures(Runner(model)), [Arithmetic("float32", plain.largest_logit)]
+    rows = []
+    for name, runner in (
+        ("reference engine", Runner(model, "reference")),
+        ("float64", Runner(double)),
+    ):
+        row: dict[str, object] = {"Change": name}
+        for unit, values in general_figures(runner).items():
+            row[unit] = max(
+                abs(new - old) / allowed_move(abs(old), unit, DEFAULT_FLOORS[unit], models)
+                for old, new in zip(usual[unit].flat, values.flat, strict=True)
+                if old
+            )
+        rows.append(row)
+    return rows
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu", help="also compare this device with the CPU")
-    device = parser.parse_args().device
+    parser.add_argument("--model", help="a hub id or a folder, in place of the five papers' GPT-2")
+    options = parser.parse_args()
+    if options.model:
+        print(tabulate(shares_of_drift(options.model), "keys", "github", floatfmt=".2f"))
+        return
+    device = options.device
 
     suite = Suite.load(SUITE_ROOT, Inputs)
     assert isinstance(suite.inputs, Inputs)

@@ -11,7 +11,7 @@ from harness.verdicts.baseline import Baseline
 from harness.verdicts.diagnosis import diagnose
 from harness.verdicts.drift import Guard
 from harness.verdicts.figures import Rank
-from harness.verdicts.noise import DEFAULT_FLOORS, noise_of
+from harness.verdicts.noise import DEFAULT_FLOORS, Arithmetic
 from harness.verdicts.outcome import Policy, outcome
 
 from .judging import INPUTS, NO_XL, expectation, judged, model, record
@@ -100,6 +100,10 @@ def test_the_checks_of_a_claim_that_never_ran_are_guarded_too():
         ("below = 0.001", 3.6e-12, 3.6e-11, True),
         ("below = 0.001", 3.6e-5, 3.6001e-5, False),
         ('below = 0.001, unit = "probability"', 3.6e-6, 3.6e-5, True),
+        ('below = 0.001, unit = "probability"', 4e-6, 4e-9, True),
+        ('below = 0.001, unit = "probability"', 4e-12, 8e-12, True),
+        ('below = 0.001, unit = "probability"', 4e-9, 4.01e-9, False),
+        ('below = 0.001, unit = "entropy"', 4e-6, 4e-9, True),
         ('below = 1, unit = "logit"', 1e-6, -2e-5, False),
         ('above = 1, unit = "logit"', 1.516, 1.5164, False),
         ('above = 1, unit = "logit"', 1.516, 1.5166, True),
@@ -120,6 +124,9 @@ def test_a_figure_drifts_by_its_own_scale(figure, old, new, drifts):
         ("probability", 0.4, 0.407, "float32"),
         ("probability", 0.4, 0.42, "float32 float16"),
         ("probability", 1e-4, 5e-4, "float32 float16 bfloat16"),
+        ("probability", 4e-6, 4e-9, "float32 float16 bfloat16"),
+        ("probability", 4e-6, 6e-6, "float32 float16"),
+        ("norm", 3000.0, 3002.0, "float32"),
         ("logit", 0.01, -0.02, "float32"),
         ("logit", 2.0, 2.3, "float32 float16"),
         ("logit", 2.0, 3.0, "float32 float16 bfloat16"),
@@ -145,7 +152,50 @@ def test_a_figure_has_the_floor_of_its_own_models_precision(unit, old, new, drif
 
 
 def test_half_precision_does_not_multiply_a_floor_that_a_suite_has_raised():
-    assert [noise_of("float16", floor) for floor in (5e-4, 5e-3, 0.5)] == [0.1, 0.1, 0.5]
+    floors = [Arithmetic("float16").logit_noise(floor) for floor in (5e-4, 5e-3, 0.5)]
+    assert floors == [0.1, 0.1, 0.5]
+
+
+def drifts_on(then, now, unit, old, new):
+    toml, used = f'figures.x = {{ above = -1, unit = "{unit}" }}', {"x": ["m"]}
+    before, after = (
+        record(judged(toml, {"x": x}, resources=used), resources={"m": resource})
+        for x, resource in ((old, then), (new, now))
+    )
+    return held(accepted(before), after).baseline == "drifted"
+
+
+@pytest.mark.parametrize(
+    ("unit", "old", "noisy", "moved"),
+    [
+        ("logit", 2.0, 2.004, 2.01),
+        ("logit", 0.001, -0.002, 0.01),
+        ("logit", 1500.0, None, 1500.05),
+        ("probability", 0.4, 0.4002, 0.402),
+        ("probability", 4e-6, None, 4e-9),
+        ("cosine", 0.5, 0.50005, 0.501),
+        ("kl", 0.01, 0.0101, 0.011),
+        ("perplexity", 300.0, 300.6, 305.0),
+        ("share", 0.5, None, 0.50001),
+    ],
+)
+def test_large_logits_widen_a_floor_and_hide_no_real_move(unit, old, noisy, moved):
+    gpt2, pythia = model(largest_logit=111), model(largest_logit=1578)
+    assert drifts_on(pythia, pythia, unit, old, moved)
+    if noisy:
+        assert not drifts_on(pythia, pythia, unit, old, noisy)
+        assert drifts_on(gpt2, gpt2, unit, old, noisy)
+
+
+def test_a_fault_that_inflates_the_logits_does_not_widen_its_own_floor():
+    inflated = model(largest_logit=1e5, sha256={"weights": "new"})
+    for then in (model(largest_logit=111), model(sha256={"weights": "old"})):
+        assert drifts_on(then, inflated, "logit", 2.0, 2.004)
+
+
+def test_a_baseline_without_the_size_of_the_logits_takes_that_of_the_same_weights():
+    same = {"sha256": {"weights": "same"}}
+    assert not drifts_on(model(**same), model(largest_logit=1578, **same), "logit", 2.0, 2.004)
 
 
 def test_a_huge_floor_hides_no_drift_even_once_it_is_accepted():

@@ -25,6 +25,8 @@ def folder(tiny_folder, tmp_path):
     [
         ("config.json", '{"model_type": "bert"}', '"bert" is not a decoder'),
         ("config.json", '{"model_type": "t5"}', '"t5" is not a decoder'),
+        ("config.json", None, "has no config.json"),
+        ("config.json", '{"quantization_config": {"bits": 4}}', "the model is quantised"),
         ("config.json", "{", "not valid JSON"),
         ("model.safetensors", None, "has no model.safetensors"),
         ("model.safetensors", "short", "cut short or damaged"),
@@ -43,6 +45,44 @@ def test_a_folder_that_holds_no_decoder_is_refused(folder, name, content, messag
 def test_pickled_weights_are_refused_with_the_way_to_convert_them(folder):
     (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
     with pytest.raises(InputError, match=r"only pytorch_model\.bin.*save_pretrained"):
+        checked_folder(folder)
+
+
+@pytest.mark.parametrize(
+    ("removed", "added", "message"),
+    [
+        (["model.safetensors"], "pytorch_model.bin", r"only pytorch_model\.bin.*save_pretrained"),
+        (["model.safetensors", "config.json"], "model.Q4.gguf", r"only model\.Q4\.gguf"),
+        (["model.safetensors", "config.json"], "adapter_config.json", "adapter.*merge_and_unload"),
+        ([], "adapter_config.json", "adapter.*merge_and_unload.*merged already"),
+    ],
+)
+def test_other_weights_are_named_in_a_folder_and_on_the_hub(
+    near_hub, folder, removed, added, message
+):
+    for name in removed:
+        (folder / name).unlink()
+    (folder / added).write_text("{}")
+    with pytest.raises(InputError, match=message):
+        checked_folder(folder)
+    near_hub.add_folder("toy/small", folder)
+    with pytest.raises(InputError, match=f"^toy/small .*{message}"):
+        fetcher().model_folder("small")
+    assert not any("safetensors" in path for path in near_hub.requests)
+
+
+def test_a_trainers_folder_is_refused_with_its_checkpoints(tiny_folder, tmp_path):
+    checkpoint = shutil.copytree(tiny_folder, tmp_path / "checkpoint-500")
+    with pytest.raises(InputError, match=f"name one of them: {checkpoint}$"):
+        checked_folder(tmp_path)
+
+
+def test_shards_beside_a_single_file_are_refused(folder):
+    index = {"weight_map": {"wte.weight": "model-00001-of-00001.safetensors"}}
+    (folder / "model.safetensors.index.json").write_text(json.dumps(index))
+    assert checked_folder(folder) == folder
+    shutil.copy(folder / "model.safetensors", folder / "model-00001-of-00001.safetensors")
+    with pytest.raises(InputError, match="different saves"):
         checked_folder(folder)
 
 

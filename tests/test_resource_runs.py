@@ -100,13 +100,28 @@ def test_ones_own_sae_with_the_trainers_metadata_is_measured_on_its_stream(
     toy, tiny_folder, tmp_path
 ):
     uncentred = {"model_from_pretrained_kwargs": {"center_writing_weights": False}}
-    write_sae(tmp_path / "own" / str(SITE), SITE, lossless_weights(32), **uncentred)
+    own = tmp_path / "own" / str(SITE)
+    write_sae(own, SITE, lossless_weights(32), model_name=str(tiny_folder), **uncentred)
     toy.edit("fixtures/resources.toml", "0.1 }", "0.1, processed = true }")
     body = "claim.check(x=1.5 * small.run('health', examine, sae.at(2), ('A b c d e',)).ok)"
     toy.add_claim("own", body, fixtures="small, sae")
     run = toy.run(f"--model=small={tiny_folder}", f"--sae-dir={tmp_path / 'own'}")
     assert (run.status, run.verdicts["t.topic.own"]) == (0, "reproduced"), run.output
     assert run.record["environment"]["resources"]["small unprocessed"]["processed"] is False
+
+
+def test_an_sae_of_another_model_is_refused_until_the_suite_says_that_it_is_meant(
+    toy, tiny_folder, tmp_path
+):
+    write_sae(tmp_path / "own" / str(SITE), SITE, lossless_weights(32), model_name="distilgpt2")
+    toy.add_claim("own", "claim.check(x=1.5 * sae.at(2).direction(0)[0])", fixtures="small, sae")
+    options = f"--model=small={tiny_folder}", f"--sae-dir={tmp_path / 'own'}"
+    refused = toy.run(*options)
+    assert (refused.status, refused.verdicts["t.topic.own"]) == (1, "error")
+    reason = refused.claims["t.topic.own"]["reason"]
+    assert f"trained on distilgpt2, and is used on small ({tiny_folder})" in reason
+    toy.edit("fixtures/resources.toml", 'model = "small"', 'use_on = ["small"]')
+    assert toy.run(*options).verdicts["t.topic.own"] == "reproduced"
 
 
 def test_a_pinned_model_in_the_cache_runs_whatever_the_network_settings(toy, hub, tiny_folder):

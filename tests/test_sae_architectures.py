@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 import torch
-from sae_lens import SAE, __version__
-from sae_lens.registry import SAE_CLASS_REGISTRY
+from sae_lens import SAE, TrainingSAE, __version__
+from sae_lens.registry import SAE_CLASS_REGISTRY, SAE_TRAINING_CLASS_REGISTRY
 
 from harness.errors import InputError
 from harness.inference.sites import Site
@@ -17,12 +17,12 @@ REFUSED = [name for name in SAE_CLASS_REGISTRY if "transcoder" in name or name =
 USABLE = [name for name in SAE_CLASS_REGISTRY if name not in REFUSED]
 
 
-def made(architecture, **settings):
+def made(architecture, kind=SAE, **settings):
     torch.manual_seed(0)
     config = {"architecture": architecture, "d_in": 16, "d_sae": 128, "d_out": 16, "k": 8}
     config |= {"bottleneck_factor": 2, "n_heads": 2} | settings
     config["metadata"] = {"hook_name": str(SITE), "sae_lens_version": __version__}
-    sae = SAE.from_dict(config).requires_grad_(False)
+    sae = kind.from_dict(config).requires_grad_(False)
     for tensor in sae.parameters():
         tensor += 0.05 * torch.rand_like(tensor)
     return sae
@@ -51,6 +51,28 @@ def test_an_ablation_is_what_saelens_computes(architecture, tmp_path):
     assert removed.abs().max() > 0.01
     expected = theirs.decode(activations) - theirs.decode(without)
     torch.testing.assert_close(removed, expected, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:decoder_init_norm")
+@pytest.mark.parametrize("architecture", SAE_TRAINING_CLASS_REGISTRY)
+def test_a_trainers_own_save_loads_as_its_inference_form(architecture, tmp_path):
+    trained = made(architecture, TrainingSAE, matryoshka_widths=[32, 128])
+    if "batchtopk" in architecture:
+        trained.topk_threshold += 0.02
+    ours, stream = reloaded(trained, tmp_path), torch.randn(5, 16)
+    trained.save_inference_model(tmp_path / "inference")
+    theirs = SAE.load_from_disk(tmp_path / "inference").requires_grad_(False)
+    assert theirs.encode(stream).any()
+    np.testing.assert_allclose(ours.activations(stream.numpy()), theirs.encode(stream), atol=1e-5)
+    torch.testing.assert_close(ours.reconstruct(stream), theirs(stream))
+
+
+@pytest.mark.filterwarnings("ignore:norm_scaling_factor not found")
+@pytest.mark.parametrize("architecture", ["standard", "batchtopk"])
+@pytest.mark.parametrize("scaling", ["expected_average_only_in", "covariance_whitening"])
+def test_a_checkpoint_whose_scale_is_not_in_its_weights_is_refused(architecture, scaling, tmp_path):
+    with pytest.raises(InputError, match=f"{scaling}.*save_inference_model"):
+        reloaded(made(architecture, TrainingSAE, normalize_activations=scaling), tmp_path)
 
 
 @pytest.mark.parametrize("architecture", USABLE)

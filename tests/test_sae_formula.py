@@ -223,6 +223,7 @@ def test_an_sae_gets_its_uncentred_stream_from_a_processed_model(
 ):
     site = Site(LAYER, "resid_pre")
     trainers_default = {"model_from_pretrained_kwargs": {"center_writing_weights": False}}
+    trainers_default["model_name"] = str(tiny_folder)
     write_sae(tmp_path / str(site), site, random_weights(128, 32), **trainers_default)
     resources = toy_resources(repo=str(tiny_folder), revision=None, processed=True)
     pool = SaeAwarePool(resources, parse_sources(resources, sae_dir=str(tmp_path)), 5e-5, 1)

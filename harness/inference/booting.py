@@ -1,5 +1,6 @@
 """From a model's folder to TransformerLens's object for it."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -12,22 +13,72 @@ from ..resources.devices import disable_tf32, is_out_of_memory
 from ..versions.support import dtype_keyword, uses_hooked_transformer
 from .classic import boot_hooked
 
+# Constants that older releases of transformers saved, and heads that never feed the logits.
+_IDLE_TENSORS = re.compile(
+    r"\.(attn|attention)\.(masked_)?bias$|\.(causal_mask|inv_freq|embed_positions)$"
+    r"|^(v_head|multiple_choice_head)\."
+)
+
 
 def read_weights(folder: Path, dtype: str, **options: Any) -> Any:
     """transformers's own model. A `dtype` of "auto" is that of the files."""
     options[dtype_keyword()] = dtype if dtype == "auto" else getattr(torch, dtype)
     try:
         weights, loading = AutoModelForCausalLM.from_pretrained(
-            folder, output_loading_info=True, trust_remote_code=False, **options
+            folder,
+            output_loading_info=True,
+            ignore_mismatched_sizes=True,  # so that they are listed, and refused below by name
+            trust_remote_code=False,
+            **options,
         )
     except ValueError as error:
         raise InputError(
             f"{folder}: transformers can't load it as a decoder ({first_line(error)})"
         ) from error
-    # transformers fills a missing tensor with random numbers, and TransformerLens mutes it.
-    if missing := sorted(loading["missing_keys"]):
-        raise InputError(f"{folder}: the weights lack {len(missing)} tensors, such as {missing[0]}")
+    _require_every_tensor(folder, loading)
     return weights
+
+
+def _require_every_tensor(folder: Path, loading: dict[str, Any]) -> None:
+    """transformers fills a missing tensor with random numbers, and drops one that it can't place.
+
+    It only warns of either, and TransformerLens mutes the warning.
+    """
+    missing = sorted(loading["missing_keys"])
+    unused = sorted(name for name in loading["unexpected_keys"] if not _IDLE_TENSORS.search(name))
+    # Some releases give the two shapes after each name.
+    resized = sorted(key if isinstance(key, str) else key[0] for key in loading["mismatched_keys"])
+    if any("lora_" in name for name in unused):
+        raise InputError(
+            f"{folder}: the weights hold a LoRA adapter that was not merged, which transformers "
+            "would leave out; save the model with peft's merge_and_unload().save_pretrained(FOLDER)"
+        )
+    if missing:
+        instead = f", and have others, such as {unused[0]}" if unused else ""
+        raise InputError(
+            f"{folder}: the weights lack {len(missing)} tensors, such as {missing[0]}{instead}"
+        )
+    if resized:
+        raise InputError(
+            f"{folder}: {len(resized)} tensors, such as {resized[0]}, have another shape than "
+            "config.json gives; use the config.json that was saved with these weights"
+        )
+    if unused:
+        raise InputError(
+            f"{folder}: the model in config.json has no place for {len(unused)} of the tensors, "
+            f"such as {unused[0]}, and would run without them. If that is meant, drop them with "
+            "AutoModelForCausalLM.from_pretrained(SOURCE).save_pretrained(FOLDER)"
+        )
+
+
+def can_centre(network: Any) -> bool:
+    """Whether `center_writing_weights` does anything to this model.
+
+    TransformerLens skips that step where the stream's mean matters, as it does under RMSNorm.
+    """
+    supported = getattr(network.adapter, "supports_center_writing_weights", True)
+    config = network.cfg
+    return supported and config.normalization_type in ("LN", "LNPre") and not config.final_rms
 
 
 def boot(folder: Path, *, device: str, dtype: str, processed: bool) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import defaultdict
 from dataclasses import dataclass
@@ -23,8 +24,10 @@ from .sketches import total
 # Changing these moves every fingerprint in every user's baseline.
 PROMPTS = ("When Mary and John went to", "The old bridge was made of")
 WEIGHT_TOLERANCE = 1e-5
-# Against float64, GPT-2's, Pythia's and SmolLM2's logits are off by up to 15 steps of float32.
-ROUNDING_STEPS = 16
+
+
+class NotFinite(RuntimeError):
+    """The model's logits on the probes are infinite, or not numbers."""
 
 
 @dataclass(frozen=True)
@@ -32,14 +35,14 @@ class TransformersReference:
     """`stages` are those of the fingerprint that depend on the files alone.
 
     `log_probs` has the probes' results with BOS in front and without, where the tokenizer allows.
-    `rounding` is how far float32 alone can move logits as large as theirs.
+    `largest_logit` is the size of the largest logit behind them, on which the noise depends.
     """
 
     stages: list[Stage]
     log_probs: dict[bool, np.ndarray]
     bos: int | None
     dtype: str
-    rounding: float
+    largest_logit: float
 
     @classmethod
     @torch.no_grad()
@@ -56,11 +59,13 @@ class TransformersReference:
             with_bos: torch.stack([_last_logits(model, start + text) for text in texts])
             for with_bos, start in starts.items()
         }
+        largest = float(torch.cat(list(logits.values())).abs().max())
+        precision = str(model.dtype).removeprefix("torch.")
+        if not math.isfinite(largest):
+            raise NotFinite(f"the logits are not finite in {precision}")
         log_probs = {with_bos: to_numpy(own.log_softmax(-1)) for with_bos, own in logits.items()}
-        largest = np.float32(max(float(own.abs().max()) for own in logits.values()))
-        rounding = ROUNDING_STEPS * float(np.spacing(largest))
         stages = [config_stage(model), _weight_stage(model), tokenizer_stage(tokenizer)]
-        return cls(stages, log_probs, bos, str(model.dtype).removeprefix("torch."), rounding)
+        return cls(stages, log_probs, bos, precision, largest)
 
     def gap(self, runner: Runner) -> float:
         """The largest difference from TransformerLens in any log-probability."""

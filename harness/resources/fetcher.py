@@ -1,14 +1,24 @@
 """Brings a run's resources to this process, each at most once."""
 
-from pathlib import Path
+from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import InputError
+from ..verdicts.evidence import Evidence
 from ..verdicts.record import Resource
 from .corpus_sources import FolderCorpus, HubCorpus
 from .hub import Snapshot
 from .once import OnceCache
 from .sae_cache import SaeCache
+from .sae_models import is_same_model
 from .sources import Sources
 from .spec import CORPUS, Resources
+
+if TYPE_CHECKING:
+    from .sae import Sae
 
 
 class Fetcher:
@@ -32,6 +42,37 @@ class Fetcher:
         if isinstance(source, Path):
             return source
         return self._once(source, lambda: source.fetch(name, self._sources.resolve))
+
+    def sae_for(
+        self, layer: int, needs: Sequence[str], can_centre: Callable[[str], bool]
+    ) -> tuple[Sae, Evidence]:
+        """A layer's SAE, for a claim that `needs` these resources.
+
+        If its model's stream can't be centred, it was trained on that stream as it is.
+        """
+        sae, evidence = self.saes.at(layer)
+        models = [name for name in self.models_for(sae, needs) if name in self._sources.requested]
+        if sae.expects_centred and models and not any(map(can_centre, models)):
+            sae = self._once(("never centred", layer), sae.without_centring)
+        return sae, evidence
+
+    def models_for(self, sae: Sae, names: Sequence[str]) -> list[str]:
+        """Those of these resources that the SAE is meant for. It refuses if all are others."""
+        models = [name for name in names if name in self._sources.models]
+        meant = [name for name in models if self._is_meant(sae.trained_on, name)]
+        if models and not meant:
+            given = ", ".join(f"{name} ({self._sources.models[name]})" for name in models)
+            raise InputError(
+                f"the SAE at {sae.site} was trained on {sae.trained_on}, and is used on {given}. "
+                f'If that is meant, add use_on = ["{models[0]}"] to [sae] in the suite\'s settings'
+            )
+        return meant
+
+    def _is_meant(self, trained_on: str | None, name: str) -> bool:
+        if not trained_on or (self._resources.sae and name in self._resources.sae.use_on):
+            return True
+        model, declared = self._sources.models[name], self._resources.models[name].source
+        return self._once((trained_on, name), lambda: is_same_model(trained_on, model, declared))
 
     def corpus(self) -> FolderCorpus | HubCorpus:
         source = self._sources.corpus_source(self._resources)

@@ -52,6 +52,11 @@ def tensor_shapes(file: Path) -> dict[str, list[int]]:
         return {name: tensors.get_slice(name).get_shape() for name in tensors.keys()}  # noqa: SIM118
 
 
+def tensor_types(file: Path) -> dict[str, str]:
+    with safe_open(file, "numpy") as tensors:
+        return {name: tensors.get_slice(name).get_dtype() for name in tensors.keys()}  # noqa: SIM118
+
+
 def read_settings(file: Path) -> dict[str, Any]:
     try:
         settings = json.loads(read_text(file))

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import gc
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..errors import first_line
+from ..errors import InputError, first_line
 from ..fingerprints import Stage
 from ..inference.runner import Runner
 from ..verdicts.evidence import Evidence
-from ..verdicts.noise import noise_of
+from ..verdicts.noise import DEFAULT_FLOORS, HALF_PRECISION_NOISE, Arithmetic
 from ..verdicts.record import Resource, SelfCheck
 from ..versions.support import describe
 from . import devices
@@ -37,12 +38,13 @@ IMPORT_ADDRESS_SPACE = 1.5e9  # in bytes, for torch, transformers and Transforme
 
 @dataclass(frozen=True)
 class Loaded:
-    """`noise` is how far arithmetic alone can move a logit."""
-
     model: Model
     engine: str
-    noise: float
     evidence: Evidence
+
+    @property
+    def noise(self) -> float:
+        return self.model.noise
 
 
 def import_libraries(workers: int) -> None:
@@ -72,21 +74,21 @@ def load_model(
 
     source, device, files = sources.models[name], sources.device, weight_files(folder)
     dtype = entry.dtype_on(gpu=bool(device.gpu))
-    noise = noise_of(dtype, logit_floor)
     conventions: dict[str, Any] = {"dtype": dtype, "processed": entry.processed, "bos": entry.bos}
     if known:
         _make_room(name, folder, device, dtype, processed=entry.processed)
-        engine = known.resources[name].engine or sources.engine
-        return Loaded(Model(folder, device=device.name, **conventions), engine, noise, known)
+        model, before = Model(folder, device=device.name, **conventions), known.resources[name]
+        _set_noise(model, Arithmetic(dtype, before.largest_logit), logit_floor)
+        return Loaded(model, before.engine or sources.engine, known)
 
     with ThreadPoolExecutor(1) as hashing:
         digests = hashing.map(sha256, files)
-        model, plain = load_beside_reference(name, folder, device, **conventions)
+        model, plain = load_beside_reference(name, folder, device, logit_floor, **conventions)
     trial = Runner(model, sources.engine, fall_back=True)
     try_shortcut(trial)
     runner = Runner(model, trial.engine, sampled=False, fall_back=True)
-    checks = [agreement(name, plain, runner, noise)]
-    stages = model_stages(runner, plain, max(noise, 2 * plain.rounding))  # the baseline's, and ours
+    checks = [agreement(name, plain, runner, logit_floor)]
+    stages = model_stages(runner, plain, model.noise)
     checks.append(_hooks_fire(name, stages))
     if fault := trial.fault or runner.fault:
         checks.append(broken_shortcut(name, fault))
@@ -100,36 +102,61 @@ def load_model(
         substitute=substitute,
         sha256={file.name: digest for file, digest in zip(files, digests, strict=True)},
         dtype=dtype,
+        largest_logit=plain.largest_logit,
         processed=entry.processed,
         engine=runner.engine,
         tf32=devices.tf32_enabled(),
         fingerprint=stages,
     )
     evidence = Evidence(resources={name: resource}, checks={c.name: c for c in checks})
-    return Loaded(model, runner.engine, noise, evidence)
+    return Loaded(model, runner.engine, evidence)
 
 
 def load_beside_reference(
-    name: str, folder: Path, device: Device, *, dtype: str, processed: bool, bos: bool | None
+    name: str,
+    folder: Path,
+    device: Device,
+    logit_floor: float = DEFAULT_FLOORS["logit"],
+    *,
+    dtype: str,
+    processed: bool,
+    bos: bool | None,
 ) -> tuple[Model, TransformersReference]:
     """The reference's weights are dropped before the model's are read."""
     from ..inference.model import Model
-    from ..inference.reference import TransformersReference
 
     _make_room(name, folder, device, dtype, processed=processed)
-    plain = TransformersReference.load(folder, "float32" if dtype == "float32" else "auto")
-    return Model(folder, device=device.name, dtype=dtype, processed=processed, bos=bos), plain
+    plain = _reference(name, folder, dtype)
+    arithmetic = Arithmetic(dtype, plain.largest_logit)
+    if arithmetic.too_coarse:
+        raise InputError(
+            f"the precision of {dtype} is too low for {name}: its logits reach "
+            f"{plain.largest_logit:,.0f}, where rounding can move one by "
+            f'{arithmetic.logit_noise():.1f}; use dtype = "float32"'
+        )
+    model = Model(folder, device=device.name, dtype=dtype, processed=processed, bos=bos)
+    _set_noise(model, arithmetic, logit_floor)
+    return model, plain
 
 
-def agreement(name: str, plain: TransformersReference, runner: Runner, noise: float) -> SelfCheck:
-    title = f"TransformerLens agrees with transformers on {name}"
-    limit = PLAIN_FACTOR * max(noise_of(plain.dtype, noise), plain.rounding)
+def agreement(
+    name: str,
+    plain: TransformersReference,
+    runner: Runner,
+    logit_floor: float = DEFAULT_FLOORS["logit"],
+) -> SelfCheck:
+    title, dtype = f"TransformerLens agrees with transformers on {name}", runner.model.dtype
+    sides = (Arithmetic(side, plain.largest_logit) for side in (dtype, plain.dtype))
+    limit = PLAIN_FACTOR * max(side.logit_noise(logit_floor) for side in sides)
     try:
         gap = plain.gap(runner)
+        ok = gap <= limit
+        detail = f"largest difference in a log-probability {gap:.1e}, limit {limit:.2g}"
     except RuntimeError as error:
-        return SelfCheck(name=title, ok=False, detail=first_line(error))
-    detail = f"largest difference in a log-probability {gap:.1e}, limit {limit:.2g}"
-    return SelfCheck(name=title, ok=gap <= limit, detail=detail)
+        ok, detail = False, first_line(error)
+    if not ok and dtype in HALF_PRECISION_NOISE:
+        detail += f'; the precision of {dtype} may be too low for it, so try dtype = "float32"'
+    return SelfCheck(name=title, ok=ok, detail=detail)
 
 
 def broken_shortcut(subject: str, fault: str) -> SelfCheck:
@@ -140,6 +167,25 @@ def broken_shortcut(subject: str, fault: str) -> SelfCheck:
         f"fails with {describe('transformer-lens', 'transformers', 'torch')} ({fault}), so the "
         "reference engine measured in its place",
     )
+
+
+def _set_noise(model: Model, arithmetic: Arithmetic, logit_floor: float) -> None:
+    model.noise, model.coarseness = arithmetic.logit_noise(logit_floor), arithmetic.coarseness
+
+
+def _reference(name: str, folder: Path, dtype: str) -> TransformersReference:
+    """For a model in half precision it keeps the files' own, unless that overflows."""
+    from ..inference.reference import NotFinite, TransformersReference
+
+    for precision in ["float32"] if dtype == "float32" else ["auto", dtype]:
+        with suppress(NotFinite):
+            return TransformersReference.load(folder, precision)
+    if dtype == "float16":
+        raise InputError(
+            f"the precision of float16 is too low for {name}, whose numbers overflow; "
+            'use dtype = "float32"'
+        )
+    raise InputError(f"{name} gives logits that are not finite; its weights may be damaged")
 
 
 def _hooks_fire(name: str, stages: list[Stage]) -> SelfCheck:

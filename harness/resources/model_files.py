@@ -1,39 +1,74 @@
 """What a model's folder must hold: a decoder's config, safetensors weights and a tokenizer."""
 
 import math
+from collections.abc import Collection
 from pathlib import Path
 
 from ..errors import InputError
-from .files import check_name, check_safetensors, read_settings, tensor_shapes
+from .files import check_name, check_safetensors, read_settings, tensor_shapes, tensor_types
 
 CONFIG, WEIGHTS, SHARD_INDEX = "config.json", "model.safetensors", "model.safetensors.index.json"
 # Any one of these is a tokenizer. Without one, transformers builds an empty one, and says nothing.
 TOKENIZERS = (("tokenizer.json",), ("tokenizer.model",), ("vocab.json", "merges.txt"))
-TOKENIZER_SETTINGS = ("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json")
+TOKENIZER_SETTINGS = (
+    *("tokenizer_config.json", "special_tokens_map.json"),
+    *("added_tokens.json", "chat_template.jinja"),
+)
+ADAPTER_CONFIG = "adapter_config.json"
+_OTHER_WEIGHTS = (".bin", ".pt", ".pth", ".ckpt", ".h5", ".msgpack", ".onnx", ".safetensors")
+_FLOATS = ("F64", "F32", "F16", "BF16")
+_UNQUANTISED = "use the model that it was made from, or save a dequantised copy"
 
 
 def checked_folder(folder: Path) -> Path:
     check_name(folder)
-    if not (folder / CONFIG).exists() and (found := sorted(folder.glob(f"snapshots/*/{CONFIG}"))):
-        raise InputError(
-            f"{folder} is a folder of the hub's cache, which holds a model for each commit; "
-            f"name one of them: {', '.join(str(config.parent) for config in found)}"
-        )
+    if not (folder / CONFIG).exists():
+        _refuse_several_models(folder)
+    check_listing(folder, [file.name for file in folder.glob("*") if file.is_file()])
     check_decoder(folder / CONFIG)
-    if not weight_files(folder):
-        other = ", only pytorch_model.bin" if any(folder.glob("pytorch_model*.bin")) else ""
+    if (folder / WEIGHTS).is_file() and _has_shards(folder):
         raise InputError(
-            f"{folder} has no {WEIGHTS}{other}; convert the weights with transformers: "
-            "AutoModelForCausalLM.from_pretrained(SOURCE).save_pretrained(FOLDER)"
+            f"{folder} has both {WEIGHTS} and the shards of {SHARD_INDEX}, which may be from "
+            "different saves; remove the one that is not meant"
         )
     for file in weight_files(folder):
         check_safetensors(file)
+        for name, kind in tensor_types(file).items():
+            if name.endswith("weight") and kind not in _FLOATS:
+                raise InputError(f"{file} is quantised ({name} is {kind}); {_UNQUANTISED}")
     if not _has_tokenizer(folder):
         raise InputError(
             f"{folder} has no tokenizer.json, tokenizer.model, or vocab.json with merges.txt; "
             "add them with transformers: tokenizer.save_pretrained(FOLDER)"
         )
     return folder
+
+
+def check_listing(model: Path | str, names: Collection[str]) -> None:
+    """What the names of its files give away, in a folder or on the hub."""
+    has_weights = WEIGHTS in names or SHARD_INDEX in names
+    if ADAPTER_CONFIG in names:
+        # Beside whole weights, transformers applies the adapter only if peft is installed.
+        merged = f"; if its weights are merged already, remove {ADAPTER_CONFIG} from a copy"
+        raise InputError(
+            f"{model} holds an adapter, such as a LoRA. Merge it into its base model with peft, "
+            "and save the tokenizer beside it: AutoPeftModelForCausalLM.from_pretrained(SOURCE)"
+            f".merge_and_unload().save_pretrained(FOLDER){merged if has_weights else ''}"
+        )
+    gguf = sorted(name for name in names if name.endswith(".gguf"))
+    if gguf and not has_weights:
+        raise InputError(f"{model} has no {WEIGHTS}, only {gguf[0]}; {_UNQUANTISED}")
+    if CONFIG not in names:
+        raise InputError(f"{model} has no {CONFIG}, so transformers can't load it")
+    if not has_weights:
+        others = sorted(name for name in names if name.endswith(_OTHER_WEIGHTS))
+        others = [name for name in others if name.startswith("pytorch_model")] or others
+        only = f", only {others[0]}" if others else ""
+        raise InputError(
+            f"{model} has no {WEIGHTS}{only}; convert the weights with transformers, and save the "
+            "tokenizer beside them: "
+            "AutoModelForCausalLM.from_pretrained(SOURCE).save_pretrained(FOLDER)"
+        )
 
 
 def is_complete(folder: Path) -> bool:
@@ -43,8 +78,14 @@ def is_complete(folder: Path) -> bool:
     return bool(weights) and present and _has_tokenizer(folder)
 
 
-def check_decoder(config: Path) -> None:
-    settings = read_settings(config)
+def check_decoder(config: Path, model: str | None = None) -> None:
+    """`model` is its hub id, which says more than a path in the cache."""
+    settings, place = read_settings(config), model or config
+    if settings.get("quantization_config") or settings.get("quantization"):
+        raise InputError(
+            f"{place}: the model is quantised, and only weights in floating point can be checked "
+            f"and edited; {_UNQUANTISED}"
+        )
     family = str(settings.get("model_type"))
     # Most decoders say what they are, which spares importing transformers and torch.
     own_class = f"{family.replace('_', '')}forcausallm"
@@ -56,7 +97,7 @@ def check_decoder(config: Path) -> None:
     masked = known.MODEL_FOR_MASKED_LM_MAPPING_NAMES
     if family not in causal or family in masked or settings.get("is_encoder_decoder"):
         raise InputError(
-            f'{config}: model_type "{family}" is not a decoder that transformers knows; '
+            f'{place}: model_type "{family}" is not a decoder that transformers knows; '
             "use a model that predicts the next token, such as GPT-2, Pythia or Llama"
         )
 
@@ -65,17 +106,37 @@ def weight_files(folder: Path) -> list[Path]:
     """The files that transformers reads: the single one if it is there, or else the shards."""
     if (folder / WEIGHTS).is_file():
         return [folder / WEIGHTS]
-    if not (folder / SHARD_INDEX).is_file():
-        return []
-    shards = read_settings(folder / SHARD_INDEX).get("weight_map")
-    if not isinstance(shards, dict):
-        raise InputError(f"{folder / SHARD_INDEX}: weight_map is missing")
-    return sorted({folder / str(name) for name in shards.values()})
+    return _shards(folder)
 
 
 def parameter_count(folder: Path) -> int:
     shapes = (shape for file in weight_files(folder) for shape in tensor_shapes(file).values())
     return sum(map(math.prod, shapes))
+
+
+def _refuse_several_models(folder: Path) -> None:
+    kinds = {
+        "snapshots/*": "a folder of the hub's cache, which holds a model for each commit",
+        "checkpoint-*": "a trainer's folder, which holds a model for each checkpoint",
+    }
+    for pattern, kind in kinds.items():
+        if found := sorted(folder.glob(f"{pattern}/{CONFIG}")):
+            names = ", ".join(str(config.parent) for config in found)
+            raise InputError(f"{folder} is {kind}; name one of them: {names}")
+
+
+def _shards(folder: Path) -> list[Path]:
+    if not (folder / SHARD_INDEX).is_file():
+        return []
+    shards = read_settings(folder / SHARD_INDEX).get("weight_map")
+    if not isinstance(shards, dict) or not shards:
+        raise InputError(f"{folder / SHARD_INDEX}: weight_map is missing")
+    return sorted({folder / str(name) for name in shards.values()})
+
+
+def _has_shards(folder: Path) -> bool:
+    """An index alone may be left over from an earlier save, and may list the single file."""
+    return any(shard.is_file() and shard.name != WEIGHTS for shard in _shards(folder))
 
 
 def _has_tokenizer(folder: Path) -> bool:

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ..errors import InputError
 from ..inference.arrays import to_indices, to_numpy, to_tensor
-from .releases import Listing
+from .releases import Listing, Release
 from .sae_loading import Files, load_sae
 
 # A centred stream's mean is rounding error. One position may be as close by chance, but not four.
@@ -35,8 +35,14 @@ class Sae:
         self._encoded: tuple[Tensor, Tensor] | None = None
 
     @property
+    def trained_on(self) -> str | None:
+        """The model's name, as the SAE's metadata or else SAELens's registry gives it."""
+        name = self._sae.cfg.metadata.model_name or Release(self.listing.release).model
+        return str(name) if name else None
+
+    @property
     def expects_centred(self) -> bool | None:
-        """Whether the stream must have zero mean. None if the SAE removes the mean itself."""
+        """Whether its trainer asked for a centred stream. None if it removes the mean itself."""
         if self._sae.cfg.normalize_activations == "layer_norm":
             return None
         loading = self._sae.cfg.metadata.model_from_pretrained_kwargs or {}
@@ -55,7 +61,7 @@ class Sae:
         return dict(self._sae.state_dict())
 
     def without_centring(self) -> Self:
-        """The same SAE, taking any vectors as they are."""
+        """The same SAE, which leaves the mean in whatever it is given."""
         bare = copy(self)
         bare._centres, bare._encoded = False, None
         return bare

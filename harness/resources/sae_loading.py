@@ -3,12 +3,14 @@
 import warnings
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
 
 from huggingface_hub.errors import EntryNotFoundError
-from sae_lens import SAE
+from sae_lens import SAE, TrainingSAE
 from sae_lens.loading import pretrained_sae_loaders as loaders
+from sae_lens.registry import SAE_CLASS_REGISTRY, SAE_TRAINING_CLASS_REGISTRY
 
 from ..errors import InputError, Unavailable
 from .devices import within_memory
@@ -18,6 +20,8 @@ from .saelens import site_of_hook
 
 # From a path in the release to the file on disk, or to None if there is no such file.
 Files = Callable[[str], Path | None]
+# Ways to scale the input that a trainer keeps outside the SAE, and folds in when training ends.
+_UNFOLDED = ("expected_average_only_in", "covariance_whitening")
 
 
 def load_sae(listing: Listing, source: Path | Files, device: str) -> Any:
@@ -50,6 +54,11 @@ def _reader(folder: Path) -> Callable[..., Any]:
 
     def read(device: str, cfg_overrides: dict[str, Any], **_: Any) -> tuple[Any, Any, None]:
         config, weights = loaders.sae_lens_disk_loader(folder, device, cfg_overrides)
+        if config.get("architecture") in SAE_TRAINING_CLASS_REGISTRY.keys() - SAE_CLASS_REGISTRY:
+            # BatchTopK, for one, is only for training. SAELens converts it as it saves.
+            with TemporaryDirectory() as converted:
+                TrainingSAE.load_from_disk(folder).save_inference_model(converted)
+                config, weights = loaders.sae_lens_disk_loader(converted, device, cfg_overrides)
         return config, weights, None
 
     return read
@@ -87,6 +96,13 @@ def _problem(sae: Any, listing: Listing) -> str | None:
         return "it is a transcoder, which does not reconstruct what it reads; use an SAE"
     if architecture == "temporal":
         return "a temporal SAE reads earlier positions too; use one that reads a single position"
+    if sae.cfg.normalize_activations in _UNFOLDED and not listing.converted:
+        return (
+            f'it was trained on a scaled stream ("{sae.cfg.normalize_activations}"), and as in any '
+            "checkpoint from before the end of training, the scale is not in its weights. Use the "
+            "finished SAE, saved with save_inference_model. If you have folded the scale in "
+            'yourself, set normalize_activations to "none" in cfg.json'
+        )
     for name, tensor in sae.state_dict().items():
         if not tensor.isfinite().all():
             return f"some weights are not finite, in {name}"

@@ -6,7 +6,6 @@ from typing import get_args
 
 from ..errors import InputError
 from ..inference.runner import ENGINES, Runner
-from ..verdicts.noise import DEFAULT_FLOORS, noise_of
 from .devices import choose_device
 from .loading import agreement, load_beside_reference
 from .spec import Dtype
@@ -45,8 +44,7 @@ def load(
     model, plain = load_beside_reference(
         name, folder, chosen, dtype=dtype, processed=processed, bos=bos
     )
-    noise = noise_of(dtype, DEFAULT_FLOORS["logit"])
-    check = agreement(name, plain, Runner(model, "reference"), noise)
+    check = agreement(name, plain, Runner(model, "reference"))
     if not check.ok:
         raise RuntimeError(f"TransformerLens and transformers disagree on {name}: {check.detail}")
     return Runner(model, engine, strict=True)

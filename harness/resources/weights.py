@@ -19,6 +19,7 @@ from .model_files import (
     TOKENIZERS,
     WEIGHTS,
     check_decoder,
+    check_listing,
     checked_folder,
     is_complete,
     weight_files,
@@ -75,12 +76,11 @@ class HubModel:
 def _download(snapshot: Snapshot) -> Path:
     """The weights come last, so that a folder which has them lacks nothing else."""
     listed = snapshot.names()
-    if CONFIG not in listed:
-        raise InputError(f"{snapshot.repo.id} has no {CONFIG}, so transformers can't load it")
+    check_listing(snapshot.repo.id, listed)
     for name in (CONFIG, *chain(*TOKENIZERS), *TOKENIZER_SETTINGS):
         if name in listed:
             snapshot.file(name)
-    check_decoder(snapshot.folder / CONFIG)
+    check_decoder(snapshot.folder / CONFIG, snapshot.repo.id)
     snapshot.file(WEIGHTS if WEIGHTS in listed else SHARD_INDEX)
     for shard in weight_files(snapshot.folder):
         snapshot.file(shard.name)

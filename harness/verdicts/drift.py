@@ -7,6 +7,7 @@ from .baseline import AcceptedRun, Baseline, Entry
 from .checks import ClaimChecks, digests
 from .measured import FigureResult, Move
 from .movement import holds_still
+from .noise import Arithmetic
 from .record import ClaimResult, InputRecord, Resource
 
 
@@ -117,8 +118,9 @@ class Guard:
         noise = min(figure.noise, accepted.noise) if accepted else figure.noise
         old, span = entry.figures[figure.name], entry.spans.get(figure.name)
         names = figure.resources or claim.resources
-        dtypes = {self.resources[name].dtype for name in names if name in self.resources}
-        return holds_still(figure, old, span, noise=noise, dtypes=dtypes)
+        then, now = self._resources_of(entry), self.resources
+        models = [_arithmetic(then.get(name), now[name]) for name in names if name in now]
+        return holds_still(figure, old, span, noise=noise, models=models)
 
     def _flipped_a_tie(self, claim: ClaimResult, figure: FigureResult, entry: Entry) -> bool:
         """Whether a near-tie in one of its models went the other way, and nothing else changed."""
@@ -140,3 +142,11 @@ class Guard:
         if found and claim.figures and before and before != claim.verdict:
             yield f"the verdict went from {before} to {claim.verdict}"
         yield from found
+
+
+def _arithmetic(then: Resource | None, now: Resource) -> Arithmetic:
+    """The smaller logits count, or a fault that inflates them would widen its own floor."""
+    accepted = then.largest_logit if then else 0
+    if then and not accepted and then.sha256 == now.sha256:  # not every baseline has the size
+        accepted = now.largest_logit
+    return Arithmetic(now.dtype, min(accepted, now.largest_logit))
