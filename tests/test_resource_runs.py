@@ -9,10 +9,16 @@ import pytest
 
 from harness.inference.sites import Site
 from harness.resources import devices
+from harness.suite import Suite
+from harness.verdicts.baseline import Baseline
+from harness.verdicts.inputs import Input, InputSet
+from harness.verdicts.record import read_record
+from harness.verdicts.rejudging import rejudge
 
 from .loopback_hub import COMMIT
 from .near_hub import point_at
 from .stand_in_saes import lossless_weights, random_weights, write_sae
+from .test_loaded_weights import with_logits_near
 
 EXPERIMENTS = """
 from harness.analysis.health import examine
@@ -26,6 +32,11 @@ def glutton(runner):
 """
 ANY, THREE = 'unit = "logit", above = -1000', 'published = "3", unit = "count"'
 SITE, NEWER = Site(1, "resid_post"), "1" * 40
+
+
+class ToyInputs(InputSet):
+    known: Input
+    guess: Input
 
 
 @pytest.fixture
@@ -122,6 +133,28 @@ def test_an_sae_of_another_model_is_refused_until_the_suite_says_that_it_is_mean
     assert f"trained on distilgpt2, and is used on small ({tiny_folder})" in reason
     toy.edit("fixtures/resources.toml", 'model = "small"', 'use_on = ["small"]')
     assert toy.run(*options).verdicts["t.topic.own"] == "reproduced"
+
+
+def test_a_model_with_large_logits_needs_no_floor_of_the_suites_own(toy, tmp_path):
+    body = "claim.check(x=small.run('depth', depth) + float(os.environ['NOISE']))"
+    toy.write("claims/test_toy.py", "import os", "a")
+    toy.add_claim("margin", body, 'published = "3.000", unit = "logit"', fixtures="small")
+    large = f"--model=small={with_logits_near(1500, tmp_path / 'large')}"
+
+    def run(noise, *options):
+        found = toy.run(*options, env={"NOISE": noise})
+        return found.status, found.verdicts["t.topic.margin"]
+
+    usual = f"--model=small={with_logits_near(100, tmp_path / 'usual')}"
+    assert run("0.003", usual) == (1, "contradicted")
+    assert run("0", usual, "--update-baseline") == (0, "reproduced")
+    assert run("0", large) == (0, "reproduced")  # no check of the suite's has been loosened
+    Baseline.empty().write(toy.root / "expected" / "baseline.json")
+    assert run("0", large, "--update-baseline") == (0, "reproduced")
+    assert run("0.003", large, "--require-baseline") == (0, "reproduced")
+    judged = rejudge(read_record(toy.reports / "results.json"), Suite.load(toy.root, ToyInputs))
+    assert judged.claims[0].verdict == "reproduced"
+    assert run("0.02", large) == (1, "contradicted")
 
 
 def test_a_pinned_model_in_the_cache_runs_whatever_the_network_settings(toy, hub, tiny_folder):
