@@ -8,8 +8,10 @@ import torch
 from safetensors.torch import load_file, save_file
 from transformers import AutoModelForCausalLM
 
+from benchmarks.noise import OPENINGS
 from harness.errors import InputError
 from harness.inference.engines import Run
+from harness.inference.sites import Site
 from harness.resources.standalone import load
 
 from .families import PROMPT, WIDTH, write_model
@@ -121,3 +123,15 @@ def test_a_heavy_model_keeps_its_near_ties_on_each_load(size, noise, tied, tmp_p
         found, evidence = pool.run("tiny", title, close_call)
         assert (found, bool(evidence.ties)) == (pytest.approx(noise, rel=0.01), tied)
     assert load(tmp_path, device="cpu").model.noise == found
+
+
+def test_the_real_pythia_runs_in_float32_alone_and_its_rounding_is_no_fault():
+    source = "EleutherAI/pythia-70m-deduped"
+    for dtype in ("float16", "bfloat16"):
+        with pytest.raises(InputError, match=f'precision of {dtype} is too low.*"float32"'):
+            load(source, device="cpu", dtype=dtype)
+    runner = load(source, device="cpu")
+    assert runner.model.noise == pytest.approx(0.0062, abs=1e-4)
+    # The engines' streams differ by 8e-5 of their size here, which would be a fault on GPT-2.
+    runs = [Run(f"{start} {word}") for start in OPENINGS for word in ("a", "the", "not", "of")]
+    assert runner.residuals(runs, Site(4, "resid_post")).shape == (20, 512)
