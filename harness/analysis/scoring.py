@@ -83,7 +83,7 @@ def log_prob_of_the_rest(runner: Runner, run: Run, word: str) -> float:
 def rank_span(logits: Float[ndarray, " vocab"], token: int, noise: float) -> tuple[int, int, int]:
     """A token's rank, counted from 1, then its best and worst if logits may be off by `noise`.
 
-        rank, best, worst = rank_span(runner.logits([run])[0], token, noise=5e-4)
+        rank, best, worst = rank_span(runner.logits([run])[0], token, runner.model.noise)
 
     Deep in the vocabulary logits lie close together, so a rank alone differs between machines.
     """

@@ -33,7 +33,7 @@ class Model:
     """A loaded model, which an experiment finds at `runner.model`.
 
     It gives the model's sizes (`n_layers`, `n_heads`, `d_model`, `d_vocab`), its `family`, whether
-    prompts start with `bos`, and its tokens:
+    prompts start with `bos`, the `noise` that rounding can put into a logit, and its tokens:
 
         runner.model.first_token("Mary")        # 5335 on GPT-2
         runner.model.token_text(5335)           # "Mary"
@@ -49,6 +49,8 @@ class Model:
         self._hooked = uses_hooked_transformer()
         config = self._network.cfg
         self.device, self.dtype = device, dtype
+        self.noise, self.coarseness = 0.0, 1.0  # set on loading, from the size of its logits
+        self.can_centre = booting.can_centre(self._network)
         self.family = str(self._network.original_model.config.model_type)
         self.n_layers, self.n_heads = int(config.n_layers), int(config.n_heads)
         self.d_model, self.d_vocab = int(config.d_model), int(config.d_vocab)

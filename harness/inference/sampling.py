@@ -28,6 +28,7 @@ class Sample:
     def __init__(self, model: Model) -> None:
         self.gaps: list[float] = []
         self._reference = Reference(model)
+        self._coarseness = model.coarseness
         self._repeated: set[object] = set()
         self._waiting: dict[object, tuple[Run, OutputSpec, Output]] = {}
 
@@ -54,7 +55,8 @@ class Sample:
             gaps.append(_share(output.logits - asked, repeat.logits))
         for ours, theirs in zip(output.activations, repeat.activations, strict=True):
             ours, theirs = (last.where(unmasked(last), 0) for last in (ours[-1], theirs[-1]))
-            gaps.append(_share(ours - theirs, theirs))
+            # A share of the logits already allows for their size. One of an activation does not.
+            gaps.append(_share(ours - theirs, theirs) / self._coarseness)
         return max(gaps)
 
 

@@ -134,7 +134,7 @@ class Claim:
 
     def saes(self) -> Saes:
         self._check_declared(SAE)
-        return Saes(self.usage)
+        return Saes(self.usage, self._needs)
 
     def resources_by_figure(self) -> dict[str, list[str]]:
         everywhere = self.usage.outside_parts

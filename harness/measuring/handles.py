@@ -96,6 +96,7 @@ class Saes:
     """The `sae` fixture: the SAE release in use."""
 
     _usage: Usage
+    _needs: tuple[str, ...]
 
     @property
     def replicating(self) -> bool:
@@ -105,6 +106,6 @@ class Saes:
     def at(self, layer: int) -> Sae:
         """The SAE on the stream that enters this layer."""
         with self._usage.reaching(f"sae L{layer}"):
-            sae, evidence = self._usage.pool.saes.at(layer)
+            sae, evidence = self._usage.pool.sae_for(layer, self._needs)
         self._usage.add(evidence, *evidence.resources)
         return sae

@@ -1,5 +1,6 @@
 """Runs claims, in an xdist worker or in a plain run, and gives pytest their outcomes."""
 
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -11,6 +12,7 @@ from ..verdicts.baseline import Baseline
 from ..verdicts.drift import Guard
 from ..verdicts.evidence import Evidence, Message
 from ..verdicts.judge import Circumstances, errored, judge, judge_reading, judge_replication
+from ..verdicts.large_logits import on_models
 from ..verdicts.measured import ReadingResult
 from ..verdicts.outcome import conclude
 from ..verdicts.readings import other_readings
@@ -41,6 +43,7 @@ class Worker:
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         rerun = partial(self.attempts.run, item, nextitem)
         attempt = rerun(self._suite.inputs, thorough=self._settings.robustness)
+        test = self._on_its_models(test, attempt)
         result, evidence = self._result(test, attempt, rerun), attempt.claim.evidence
         if result.figures and self._settings.robustness:
             result.variations = list(vary(self._suite.variations, test, result, rerun))
@@ -55,6 +58,11 @@ class Worker:
             item.ihook.pytest_runtest_logreport(report=report)
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
         return True
+
+    def _on_its_models(self, test: ClaimTest, attempt: Attempt) -> ClaimTest:
+        models = {name: found.resources[name] for name, found in self._pool.loaded.items()}
+        used = attempt.claim.resources_by_figure()
+        return replace(test, expectation=on_models(test.expectation, used, models))
 
     def _result(self, test: ClaimTest, attempt: Attempt, rerun: Rerun) -> ClaimResult:
         claim, evidence = attempt.claim, attempt.claim.evidence

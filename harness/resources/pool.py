@@ -25,6 +25,7 @@ from .spec import CORPUS, Resources
 
 if TYPE_CHECKING:
     from ..inference.model import Model
+    from .sae import Sae
 
 T = TypeVar("T")
 
@@ -92,6 +93,17 @@ class ResourcePool:
             self.check_models()
         snapshot, evidence = self._once(key, measure)
         return snapshot.copy(), evidence
+
+    def sae_for(self, layer: int, needs: Sequence[str]) -> tuple[Sae, Evidence]:
+        """A layer's SAE, for a claim that `needs` these resources."""
+        return self._fetcher.sae_for(layer, needs, self._can_centre)
+
+    def _can_centre(self, name: str) -> bool:
+        def ask() -> bool:
+            with self._lend(name, "loading") as loaded:
+                return loaded.model.can_centre
+
+        return self._once(("can centre", name), ask)
 
     def check_models(self) -> None:
         """Raise InputError if a model that was handed out has been changed. It is loaded afresh."""

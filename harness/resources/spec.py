@@ -73,10 +73,12 @@ class SaeEntry(Table):
     """A release in SAELens's registry, or a hub id, with an optional @REVISION.
 
     `model` is SAELens's name for the model that it reads, and `download_gb` the size of one SAE.
+    `use_on` names the suite's models on which its SAEs are used whatever they were trained on.
     """
 
     release: Text
     model: Text | None = None
+    use_on: tuple[Text, ...] = ()
     download_gb: Number | None = None
 
 
@@ -85,6 +87,14 @@ class Resources(Table):
     models: dict[str, ModelEntry]
     corpus: CorpusEntry | None = None
     sae: SaeEntry | None = None
+
+    @model_validator(mode="after")
+    def _uses_saes_on_its_models(self) -> Self:
+        for name in self.sae.use_on if self.sae else ():
+            if name not in self.models:
+                known = ", ".join(self.models)
+                raise ValueError(f'sae.use_on: there is no model "{name}"; the models are {known}')
+        return self
 
     @property
     def names(self) -> list[str]:

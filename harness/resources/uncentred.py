@@ -1,6 +1,6 @@
 """Gives an SAE that was trained on an uncentred stream a model that still has one."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import fields, is_dataclass
 from typing import Any, TypeVar
 
@@ -38,7 +38,10 @@ class SaeAwarePool(ResourcePool):
     def run(
         self, resource: str, title: str, experiment: Callable[..., T], *args: Hashable, **how: Any
     ) -> tuple[T, Evidence]:
-        if resource not in self._twins or not _needs_the_mean(args):
+        saes = list(_saes_in(args))
+        for sae in saes:  # a claim may use several models, and its SAE suit only one
+            self._fetcher.models_for(sae, [resource])
+        if resource not in self._twins or all(sae.expects_centred is not False for sae in saes):
             return super().run(resource, title, experiment, *args, **how)
         if resource not in self.loaded:  # the record and the baseline know a figure's model by it
             super().run(resource, "loading", lambda runner: None)
@@ -55,12 +58,14 @@ class SaeAwarePool(ResourcePool):
         return result, evidence
 
 
-def _needs_the_mean(argument: Any) -> bool:
+def _saes_in(argument: Any) -> Iterator[Any]:
     """An SAE may also be inside a collection, or inside a dataclass such as an intervention."""
     if isinstance(argument, tuple | list | set | frozenset):
-        return any(map(_needs_the_mean, argument))
-    if isinstance(argument, dict):
-        return _needs_the_mean(list(argument.values()))
-    if is_dataclass(argument) and not isinstance(argument, type):
-        return any(_needs_the_mean(getattr(argument, field.name)) for field in fields(argument))
-    return hasattr(type(argument), "expects_centred") and argument.expects_centred is False
+        for part in argument:
+            yield from _saes_in(part)
+    elif isinstance(argument, dict):
+        yield from _saes_in(list(argument.values()))
+    elif is_dataclass(argument) and not isinstance(argument, type):
+        yield from _saes_in([getattr(argument, field.name) for field in fields(argument)])
+    elif hasattr(type(argument), "expects_centred"):
+        yield argument

@@ -39,6 +39,7 @@ class FigureCheck(Strict):
     @classmethod
     def of(cls, figure: ExpectedFigure) -> Self:
         stated = figure.stated_tolerance
+        stated = stated and stated - figure.for_large_logits  # the suite did not choose that part
         tolerance = stated and float(f"{stated / 100**figure.percent:.9g}")
         return cls(
             rule=figure.rule,

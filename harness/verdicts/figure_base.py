@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 from pydantic import ValidationInfo, field_validator
 
@@ -26,6 +26,7 @@ class Figure(Table):
     why: Text | None = None
     discrepancy: Text | None = None
     _floor: float = 0
+    _extra_floor: float = 0
 
     @field_validator("unit")
     @classmethod
@@ -37,6 +38,12 @@ class Figure(Table):
 
     def model_post_init(self, context: Any) -> None:
         self._floor = (context or {}).get("floors", {}).get(self.unit, 0)
+
+    def with_extra_floor(self, extra: float) -> Self:
+        """As it is held to its published value on a model with large logits."""
+        widened = self.model_copy()
+        widened._extra_floor = extra
+        return widened
 
     @property
     def stepwise(self) -> bool:

@@ -15,6 +15,7 @@ class Target(BaseModel):
 
     published: str | None = None
     condition: str | None = None
+    for_large_logits: float = 0  # the part of the tolerance that is due to the model
     percent: bool = False
     tolerance: float | None = None
     rule: dict[str, float | str] = {}

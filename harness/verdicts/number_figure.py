@@ -126,17 +126,24 @@ class NumberFigure(Figure):
         value, low, high = ((centre + side * self._rounding) / self._scale for side in (0, -1, 1))
         return float(value), float(low), float(high)
 
-    def _default_tolerance(self) -> Decimal:
+    def _default_tolerance(self, extra_floor: float = 0) -> Decimal:
         """A floor is for noise, so it never adds more than a tenth of the published value."""
         if not self._rounding:
             return Decimal(0)
         most = max(abs(self._numbers["published"].value) / 10, self._rounding)
-        return self._rounding + min(Decimal(str(self._floor)) * self._scale, most)
+        floor = Decimal(str(self._floor + extra_floor))
+        return self._rounding + min(floor * self._scale, most)
 
     @property
     def _tolerance(self) -> Decimal:
         stated = self._numbers.get("tolerance")
-        return stated.value if stated else self._default_tolerance()
+        return stated.value if stated else self._default_tolerance(self._extra_floor)
+
+    @property
+    def _for_large_logits(self) -> float:
+        if self.published is None or "tolerance" in self._numbers:
+            return 0
+        return float(self._tolerance - self._default_tolerance())
 
     @property
     def target(self) -> Target:
@@ -150,6 +157,7 @@ class NumberFigure(Figure):
         return Target(
             published=self.published,
             condition=", ".join(bounds) or None,
+            for_large_logits=self._for_large_logits,
             percent=self._percent,
             tolerance=None if self.published is None else float(self._tolerance),
             rule=rule,

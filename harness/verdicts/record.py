@@ -190,6 +190,7 @@ class Resource(BaseModel):
     """Where a model or the corpus came from, and how it was loaded.
 
     `pin` is the option that asks for this revision again, if the suite follows a branch.
+    `largest_logit` is the size of a model's logits on the probes, on which its noise depends.
     """
 
     source: str
@@ -198,6 +199,7 @@ class Resource(BaseModel):
     pin: str | None = None
     sha256: dict[str, str] = {}
     dtype: str | None = None
+    largest_logit: float = 0
     processed: bool | None = None
     engine: str | None = None
     tf32: bool | None = None

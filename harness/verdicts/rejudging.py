@@ -13,6 +13,7 @@ from .baseline import Baseline
 from .checks import ClaimChecks
 from .expectations import Expectation
 from .judge import Circumstances, errored, judge, judge_reading, judge_version, not_run
+from .large_logits import on_models
 from .measured import FigureResult, Measured, ReadingResult
 from .number_figure import Rank
 from .outcome import Policy, conclude, outcome
@@ -43,6 +44,11 @@ def rejudge(stored: Record, suite: Suite) -> Record:
     expected = suite.expected.claims
     gone = [claim.id for claim in stored.claims if claim.id not in expected]
     kept = [(claim, expected[claim.id]) for claim in stored.claims if claim.id in expected]
+    resources = stored.environment.resources
+    kept = [
+        (claim, on_models(own, {f.name: f.resources for f in claim.figures}, resources))
+        for claim, own in kept
+    ]
     # An update that the run made accepted nothing that has been removed since.
     accepted = stored.baseline_updated and not gone and not any(_removed(*pair) for pair in kept)
     claims = [_rejudge(*pair, accepted=accepted) for pair in kept]
