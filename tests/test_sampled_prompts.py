@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from claimsuite.circuits import Prompt, Prompts, sample_prompts
@@ -76,3 +78,17 @@ def test_a_position_is_the_last_token_of_its_word(tmp_path, bos):
 def test_bad_input_is_refused_by_name(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    "slot",
+    ["{}", "{ }", "{:>5}", "{ who }", "{who!r}", "{first-name}", "{{who}}", "%s", "[who]", "$who"],
+)
+def test_a_slot_that_would_stay_in_the_prompt_is_refused(slot):
+    with pytest.raises(InputError, match=f"the slot {re.escape(slot)} in"):
+        sample_prompts([f"Then {slot} gave a key to"], {"who": ["Tom"]}, count=1, seed=0)
+
+
+def test_braces_that_are_no_slot_stay():
+    template = 'f() { return {"a": {x}}; } \\frac{{x}}'
+    assert Prompt.of(template, x="{}").text == 'f() { return {"a": {}}; } \\frac{{}}'

@@ -91,7 +91,7 @@ def patched_runs(
     """
     if placed := [part for part in components if part.at]:
         raise InputError(f'patched_runs takes `positions`, and not a name such as "{placed[0].at}"')
-    positions = runner.model.resolve(positions)
+    positions = runner.model.resolve(positions, target)
     if positions != Positions.LAST:
         one, other = map(runner.model.prompt_tokens, (source, target))
         if len(one) != len(other):

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Literal, Protocol
 import numpy as np
 
 from ..errors import InputError
+from ..inference.custom_edits import has_custom_edits
 from ..inference.runner import Runner
-from ..inference.sites import Positions, Site
+from ..inference.sites import Site
 from .prompts import Prompt, Prompts, portions
 
 if TYPE_CHECKING:
@@ -81,7 +82,9 @@ class MeanAblation:
     def sources(
         self, runner: Runner, prompts: Prompts, chosen: Sequence[int], sites: Collection[Site]
     ) -> list[Source]:
-        means = runner.means.setdefault(self, defaultdict(dict))
+        means: dict[str, dict[Site, np.ndarray]] = defaultdict(dict)
+        if not has_custom_edits(self.reference.runs):  # which may act otherwise the next time
+            means = runner.means.setdefault(self, means)
         if new := [site for site in sites if not means or site not in next(iter(means.values()))]:
             for (group, site), mean in self._means(runner, new).items():
                 means[group][site] = mean
@@ -106,15 +109,15 @@ class MeanAblation:
             examples = dict(zip(groups, self.reference, strict=True))
             for group, prompt in zip(groups, self.reference, strict=True):
                 _require_same_length(runner.model, examples[group], prompt)
-        text = Positions(int(runner.model.bos)).span()
         totals: dict[tuple[str, Site], np.ndarray] = {}
         counts = Counter[tuple[str, Site]]()
         for chosen in portions(runner.model, self.reference):
             runs = [self.reference[index].run for index in chosen]
             for index, found in zip(chosen, runner.activations(runs, tuple(sites)), strict=True):
+                start = int(runner.model.starts_with_bos(self.reference[index].text))
                 for site, own in found.items():
                     key = groups[index], site
-                    terms = own[text, None] if self.by == "all" else own[None]
+                    terms = own[start:, None] if self.by == "all" else own[None]
                     totals[key] = totals.get(key, 0) + terms.sum(0)
                     counts[key] += len(terms)
         return {key: total / counts[key] for key, total in totals.items()}

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..analysis.scoring import logit_difference
+from ..analysis.scoring import log_probs_of_the_rest, logit_difference
 from ..errors import InputError
 from ..inference.engines import Run
 from ..inference.runner import Runner
+from ..inference.words import Word
 from .prompts import Prompt, Prompts
 
 # It gets runs and the prompt behind each, and gives a number for each run.
@@ -25,8 +26,8 @@ class LogitDifference:
     LogitDifference("is", "are")        # the same words for all
     """
 
-    right: str
-    wrong: str
+    right: Word
+    wrong: Word
 
     def __call__(
         self, runner: Runner, runs: Sequence[Run], prompts: Sequence[Prompt]
@@ -39,13 +40,16 @@ class LogitDifference:
 class Probability:
     """The probability that a word's first token comes next, as in `Probability("{IO}")`."""
 
-    word: str
+    word: Word
 
     def __call__(
         self, runner: Runner, runs: Sequence[Run], prompts: Sequence[Prompt]
     ) -> np.ndarray:
-        tokens = [[runner.model.first_token(word)] for word in words_meant(self.word, prompts)]
-        return np.asarray(np.exp(runner.log_probs(runs, tokens)[:, 0]))
+        words = words_meant(self.word, prompts)
+        pairs = zip(words, runs, strict=True)
+        tokens = [[runner.model.first_token(word, run.prompt)] for word, run in pairs]
+        first = runner.log_probs(runs, tokens)[:, 0]
+        return np.asarray(np.exp(first + log_probs_of_the_rest(runner, runs, words)))
 
 
 def score(runner: Runner, prompts: Prompts, metric: Metric) -> np.ndarray:
@@ -56,8 +60,10 @@ def score(runner: Runner, prompts: Prompts, metric: Metric) -> np.ndarray:
     return metric(runner, prompts.runs, prompts)
 
 
-def words_meant(word: str, prompts: Sequence[Prompt]) -> list[str]:
+def words_meant(word: Word, prompts: Sequence[Prompt]) -> list[Word]:
     """For each prompt, its own word for "{slot}", or else `word` itself."""
+    if not isinstance(word, str):
+        return [word] * len(prompts)
     distinct = {id(prompt): prompt for prompt in prompts}
     if word.startswith("{") and word.endswith("}"):
         own = {key: prompt.word(word[1:-1]) for key, prompt in distinct.items()}

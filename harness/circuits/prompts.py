@@ -22,6 +22,8 @@ MOST_PROMPTS = 1_000_000
 # Only this many prompts' activations are held at a time, so more prompts take no more memory.
 AT_ONCE = 64
 _SLOT = re.compile(r"\{(\w+)\}")
+# Such as {}, {:>5}, { name }, {first-name} and {{name}}. JSON and most code have none of these.
+_MISWRITTEN_SLOT = re.compile(r"(?<!\S)\{\{\w+\}\}|\{(?!\w+\})( *[\w.\[\]-]* *|[!:][^{}\s]+)\}")
 
 
 @dataclass(frozen=True)
@@ -45,12 +47,19 @@ class Prompt:
     @classmethod
     def of(cls, template: str, /, **words: str) -> Prompt:
         slots = _mentions(template)
+        if stray := _stray_slot(template, frozenset(words)):
+            raise InputError(
+                f'the slot {stray} in "{template}" would not be filled; write a slot as a name in '
+                "braces, such as {name}. If the model should read it as it is, pass it as a word."
+            )
         if lacking := [slot for slot in slots.values() if slot not in words]:
             raise InputError(f'the template "{template}" has no word for {{{lacking[0]}}}')
         if clash := {END, *(name for name, slot in slots.items() if name != slot)} & words.keys():
             raise InputError(f'in "{template}", {min(clash)} names a position; rename that slot')
         unused = {slot: word for slot, word in words.items() if slot not in slots.values()}
         mentioned = {name: words[slot] for name, slot in slots.items()}
+        if numbers := [word for word in mentioned.values() if not isinstance(word, str)]:
+            raise InputError(f'write the word {numbers[0]!r} for "{template}" in quotes')
         return cls(template, tuple((mentioned | unused).items()))
 
     @cached_property
@@ -242,6 +251,21 @@ def _mentions(template: str) -> dict[str, str]:
     if len(mentions) < len(slots):
         raise InputError(f'in "{template}", a slot has the name of a numbered mention; rename it')
     return mentions
+
+
+@cache
+def _stray_slot(template: str, names: frozenset[str]) -> str | None:
+    """Text that is meant as a slot, but is written in a way that is not filled."""
+    if found := _MISWRITTEN_SLOT.search(template):
+        return found[0]
+    slots = _SLOT.findall(template)
+    patterns = [r"(?<!\w)%s\b"] if names and not slots else []
+    for name in map(re.escape, sorted(names)):
+        patterns.append(rf"\{{(?!\w+\}}){name}([!:][^{{}}\s]+)?\}}")
+        if name not in slots:
+            patterns.append(rf"\[{name}\]|\${name}\b|%\({name}\)s")
+    found = re.search("|".join(patterns), template) if patterns else None
+    return found[0] if found else None
 
 
 def _word_lists(lists: Mapping[str, Iterable[str]]) -> dict[str, tuple[str, ...]]:

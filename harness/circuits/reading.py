@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..analysis.patching import Component
-from ..errors import InputError
+from ..analysis.scoring import distinct_first_tokens
+from ..errors import InputError, NotApplicable
 from ..inference.arrays import to_numpy
 from ..inference.engines import Run
 from ..inference.interventions import Patch
 from ..inference.runner import Runner
 from ..inference.sites import Site
+from ..inference.words import Word
 from .metrics import words_meant
 from .parts import checked, names_of, require_heads, table
 from .prompts import END, Prompts
@@ -51,8 +53,8 @@ def logit_attribution(
     runner: Runner,
     prompts: Prompts,
     parts: Iterable[Component],
-    word: str,
-    minus: str | None = None,
+    word: Word,
+    minus: Word | None = None,
     *,
     normed: bool = True,
 ) -> pd.DataFrame:
@@ -75,6 +77,13 @@ def logit_attribution(
             raise InputError(f"only the last position reaches the logits directly, not {part.at}")
     sites = [part.site if part.head is None else Site(part.site.layer, "result") for part in own]
     words = [words_meant(one, prompts) for one in (word, minus) if one is not None]
+    tokens = []
+    for text, *scored in zip(prompts.texts, *words, strict=True):
+        if model.whole_names and any(len(model.word_tokens(one, text)) > 1 for one in scored):
+            raise NotApplicable("Only a name's first token has a logit to attribute.")
+        roles = dict(zip(("word", "second word"), scored, strict=False))
+        tokens.append(list(distinct_first_tokens(model, roles, text).values()))
+        model.require_fitting(tokens[-1], text)
     final = model.checkpoints[-1]
 
     def read(index: int, found: dict[Site, Tensor]) -> np.ndarray:
@@ -82,9 +91,8 @@ def logit_attribution(
             found[site][-1] if part.head is None else found[site][-1, part.head]
             for part, site in zip(own, sites, strict=True)
         ]
-        tokens = [model.first_token(each[index]) for each in words]
         stream = found[final][-1] if normed else None
-        logits = to_numpy(model.direct_logits(torch.stack(outputs), stream, tokens))
+        logits = to_numpy(model.direct_logits(torch.stack(outputs), stream, tokens[index]))
         return np.asarray(logits[:, 0] - logits[:, 1:].sum(1))
 
     return table(runner.gather(prompts.runs, [*sites, final], read), names_of(own))

@@ -92,10 +92,13 @@ class Batched:
             found = tree.pass_of(tokens, sites, later)
         elif key in self._passes:
             found = self._passes[key]
+        elif any(base.background for base in bases):  # its arrays may change before the next call
+            edits = [base.background for base in bases]
+            found = self._model.forward_resumable(tokens, edits, sites)
         else:
             self._passes = dict(list(self._passes.items())[1 - PASSES_KEPT :])
-            edits = [base.background for base in bases]
-            found = self._passes[key] = self._model.forward_resumable(tokens, edits, sites)
+            found = self._model.forward_resumable(tokens, [()] * len(bases), sites)
+            self._passes[key] = found
         if reading.sites or reading.tokens is not None:
             return found
         if tree and not reading.all_logits:

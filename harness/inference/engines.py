@@ -28,7 +28,7 @@ class Run:
         Run("The capital of France is", (ScaleHead(9, 8), ScaleHead(10, 0)))
 
     Interventions at one site are made in the order given. End the prompt without a space, since
-    the space belongs to the next word's token.
+    the space usually belongs to the next word's token.
 
     `background` has interventions that many runs share, such as a circuit's. They are made first,
     and the batched engine computes them once for each prompt. A `path` is patched on top of them,

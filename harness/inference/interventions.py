@@ -37,10 +37,7 @@ class Intervention(Protocol):
     def positions(self) -> Positions: ...
 
     def apply(self, activation: Float[Tensor, "pos ..."], /) -> Float[Tensor, "pos ..."]:
-        """The edited activation, as a new tensor. It must treat each position on its own.
-
-        An engine may leave out the first few of `positions`, if they can't change the result.
-        """
+        """The edited activation. It gets a copy of all of `positions`, which it may change."""
 
 
 def edited(

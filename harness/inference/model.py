@@ -1,7 +1,7 @@
 """A decoder on TransformerLens. The arithmetic is all in its own blocks and cache."""
 
 from bisect import bisect_right
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from copy import copy
 from functools import lru_cache, partial
@@ -27,6 +27,7 @@ from .passes import Branch, Detour, Pass
 from .sites import HEAD_INPUTS, Positions, Site
 from .vocabulary import Vocabulary
 from .watch import Watch
+from .words import TokenAfterSpace, Word
 
 
 class Model:
@@ -55,6 +56,7 @@ class Model:
         self.bos = self._declared_bos = bool(config.default_prepend_bos if bos is None else bos)
         self.n_key_heads = key_heads(config)
         self.conventions = Conventions()
+        self.conventions_read: set[str] = set()
         self.n_positions, self.packs = int(config.n_ctx), self.family in resuming.PACKABLE
         self.block_calls = lru_cache(32)(partial(resuming.calls_for, self._network))
         self._vocabulary = Vocabulary(self._network)
@@ -70,7 +72,7 @@ class Model:
     def view(self, conventions: Conventions) -> "Model":
         """The same weights for one experiment, with its own note of the words that it `scored`."""
         view = copy(self)
-        view.conventions, view.scored = conventions, {}
+        view.conventions, view.conventions_read, view.scored = conventions, set(), {}
         view.bos = self._declared_bos if conventions.bos is None else conventions.bos
         return view
 
@@ -113,29 +115,76 @@ class Model:
             if reason and site in edited:
                 raise InputError(f"{site} of this {self.family} model can only be read: {reason}")
 
-    def resolve(self, positions: Positions) -> Positions:
+    @property
+    def whole_names(self) -> bool:
+        """Whether a variation asks that words be scored on all their tokens."""
+        self.conventions_read.add("whole_names")
+        return self.conventions.whole_names
+
+    def starts_with_bos(self, prompt: str) -> bool:
+        return self.bos or self._vocabulary.spells_bos(prompt)
+
+    def resolve(self, positions: Positions, prompt: str = "") -> Positions:
         """Where there is no BOS to leave out, AFTER_BOS is the whole prompt."""
-        without_bos = not (self.bos or self._declared_bos)
+        without_bos = not (self._declared_bos or self.starts_with_bos(prompt))
         return Positions.ALL if positions.after_bos and without_bos else positions
 
     def prompt_tokens(self, prompt: str) -> list[int]:
-        """The tokens that the model reads, with BOS in front if that is its convention."""
+        """The tokens that the model reads, with BOS in front if that is its convention.
+
+        A text that starts with BOS, as a chat template's may, gets no second one.
+        """
+        if self._vocabulary.spells_bos(prompt):
+            return list(self._vocabulary.prompt_tokens(prompt, bos=False))
+        self.conventions_read.add("bos")
         return list(self._vocabulary.prompt_tokens(prompt, bos=self.bos))
 
-    def first_token(self, word: str) -> int:
-        """The token on which a word is scored: its first, after a space. Leave the space out."""
-        token = self.word_tokens(word)[0]
-        if not (text := self.decode([token])).strip():
+    def first_token(self, word: Word, after: str | None = None) -> int:
+        """The token on which a word is scored: its first, as it would follow the prompt `after`.
+
+        Write the word without a space in front. With no prompt, it is taken to follow a space.
+        A token's id stands for itself.
+        """
+        token = self.word_tokens(word, after)[0]
+        text = self.decode([token])
+        if not isinstance(word, str):
+            self.scored[f"token {token}"] = text
+            return word if isinstance(word, TokenAfterSpace) else token
+        if not text.strip():
             raise InputError(
                 f'"{word}" can\'t be scored on its first token, which is just a space. Write words '
-                "without a space in front; if this one has none, pass its token's id instead."
+                "without a space in front. If this one has none, end the prompt with the space, "
+                "or pass a token's id in place of the word."
             )
-        self.scored[word] = text
-        return token
+        if self.scored.setdefault(word, text) != text:
+            self.scored[f"{word} (token {token})"] = text
+        return TokenAfterSpace(token) if after is None else token
 
-    def word_tokens(self, word: str) -> list[int]:
-        """All the tokens of a word that follows a space."""
-        return list(self._vocabulary.word_tokens(word))
+    def word_tokens(self, word: Word, after: str | None = None) -> list[int]:
+        """All the tokens of a word, as it would follow the prompt `after`, or else a space."""
+        if isinstance(word, str):
+            return list(self._vocabulary.word_tokens(word, after))
+        token: object = np.asarray(word).tolist()  # it may come from NumPy or torch
+        if type(token) is not int or not 0 <= token < self.d_vocab:
+            raise InputError(
+                f"{word!r} is neither a word nor a token's id, from 0 to {self.d_vocab - 1}"
+            )
+        return [token]
+
+    def continued(self, prompt: str, word: str) -> str:
+        """The prompt with the word after it."""
+        return prompt + self._vocabulary.gap_after(prompt) + word
+
+    def require_fitting(self, tokens: Iterable[int], prompt: str) -> None:
+        """Refuse a token that was looked up after a space, where no space would come."""
+        if self._vocabulary.gap_after(prompt):
+            return
+        for token in tokens:
+            if isinstance(token, TokenAfterSpace):
+                raise InputError(
+                    f'the token "{self.decode([token])}" follows a space, but none comes after a '
+                    f"prompt that ends in {prompt[-20:]!r}; use first_token(word, after=prompt)"
+                )
 
     def token_text(self, token: int) -> str:
         """A token's text, without the space in front."""
@@ -168,6 +217,7 @@ class Model:
 
     @contextmanager
     def native(self) -> Iterator[Any]:
+        self.conventions_read.add("bos")
         try:
             with lent(self._bridge, bos=self.bos) as bridge:
                 yield bridge

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -17,9 +17,10 @@ from .arrays import Transfers, to_indices, to_numpy, unmasked
 from .batched import Batched
 from .batches import waiting_room
 from .caching import CachingEngine, Memory
+from .custom_edits import Application, guarded, has_custom_edits
 from .effects import Effect, Summary, Unedited
 from .engines import Engine, Output, OutputSpec, Reference, Run, TokensOfRuns, sites_edited
-from .interventions import AddVector, Intervention, PathPatch, at_positions
+from .interventions import AddVector, Intervention, at_positions
 from .sampling import ENGINE_TOLERANCE, Sample
 from .sites import Positions, Site
 from .ties import near_ties
@@ -50,9 +51,10 @@ class Runner:
     runs in one call, since the batched engine computes what they share only once.
 
     `engine` is the engine in use, which is "reference" wherever the batched one is not known to be
-    exact. A sample of the batched engine's runs is repeated on the reference, and a `strict` runner
-    raises if they differ. With `fall_back`, the reference takes over where only the batched engine
-    fails, and `fault` says why. `ties` keeps the winner wherever two logits were within `noise`.
+    exact. A call with an edit of your own always goes to the reference. A sample of the batched
+    engine's runs is repeated there too, and a `strict` runner raises if they differ. With
+    `fall_back`, the reference takes over where only the batched engine fails, and `fault` says why.
+    `ties` keeps the winner wherever two logits were within `noise`.
     """
 
     def __init__(
@@ -72,6 +74,7 @@ class Runner:
         self.ties: dict[str, int] = {}
         self.prompts: dict[str, None] = {}
         self.went_native = False
+        self.custom_edits: list[Application] = []
         self.fault: str | None = None
         self._fall_back = fall_back
         self.means: dict[Hashable, Any] = {}  # kept for later mean ablations
@@ -133,6 +136,8 @@ class Runner:
         np.exp(runner.log_probs([Run(prompt)], [[mary, john]]))
         """
 
+        self._require_fitting(runs, tokens)
+
         def read(output: Output) -> np.ndarray:
             asked = to_indices(tokens[output.index], self.model.device)
             return self._transfers.add(output.logits[-1].double().log_softmax(-1)[asked])
@@ -169,6 +174,7 @@ class Runner:
         (effect,) = runner.effects([Run(prompt, (ScaleHead(9, 9),))], [[mary, john]])
         effect.after.logits - effect.before.logits, effect.kl
         """
+        self._require_fitting(runs, tokens)
         plain = [Run(prompt) for prompt in dict.fromkeys(run.prompt for run in runs)]
         unedited: dict[str, Tensor] = {}
         prepared = lru_cache(1)(Unedited)  # it is six times the size, and a prompt's runs adjoin
@@ -248,7 +254,8 @@ class Runner:
         asked = tuple(dict.fromkeys(sites))
 
         def read_output(output: Output) -> T:
-            return read(output.index, dict(zip(asked, output.activations, strict=True)))
+            copies = (found.clone() for found in output.activations)  # other runs share these
+            return read(output.index, dict(zip(asked, copies, strict=True)))
 
         return self._read(runs, OutputSpec(asked), read_output)
 
@@ -259,8 +266,10 @@ class Runner:
 
         runner.streams([Run(prompt)], Site(8, "resid_post"), Positions.AFTER_BOS)
         """
-        span = self.model.resolve(positions).span()
-        return [found[site][span] for found in self.activations(runs, (site,))]
+        return [
+            found[site][self.model.resolve(positions, run.prompt).span()]
+            for run, found in zip(runs, self.activations(runs, (site,)), strict=True)
+        ]
 
     def residuals(self, runs: Sequence[Run], site: Site) -> Float[np.ndarray, "run d_model"]:
         """One site's activation at each prompt's last position.
@@ -279,6 +288,8 @@ class Runner:
             runner.lens([Run(prompt)], [[mary, john]])      # shape [1, n_layers + 1, 2]
         """
 
+        self._require_fitting(runs, tokens)
+
         def project(output: Output) -> np.ndarray:
             checkpoints = _stack([stream[-1] for stream in output.activations])
             own = tokens[output.index] if tokens else None
@@ -296,12 +307,17 @@ class Runner:
         self, runs: Sequence[Run], reading: OutputSpec, read: Callable[[Output], T]
     ) -> list[T]:
         self.model.refuse_if_spoilt()
+        runs = list(runs)
+        _require_runs(runs)
+        self._require_fitting(runs, reading.tokens)
+        if custom := has_custom_edits(runs):
+            runs = [guarded(run, self.custom_edits) for run in runs]
         runs = [self._resolved(run) for run in runs]
         self.model.require(reading.sites, sites_edited(runs, self.model.n_layers))
-        if reading.tokens is not None and len(reading.tokens) != len(runs):
-            raise InputError(f"{len(runs)} runs need as many lists of tokens, one for each")
         self._requests += 1
         self.prompts |= dict.fromkeys(run.prompt for run in runs)
+        if custom:  # all of the runs, so that an edit that changes nothing has exactly no effect
+            return self._collect(Reference(self.model), runs, reading, read)
         if not self._fall_back or isinstance(self._engine, Reference):
             return self._collect(self._engine, runs, reading, read)
         try:
@@ -337,20 +353,27 @@ class Runner:
             raise RuntimeError(f'the engines differ by {gap:.1e}; load with engine="reference"')
         return [results[index] for index in range(len(runs))]
 
+    def _require_fitting(self, runs: Sequence[Run], tokens: TokensOfRuns | None) -> None:
+        if tokens is None:
+            return
+        _require_runs(runs)
+        if len(tokens) != len(runs):
+            raise InputError(f"{len(runs)} runs need as many lists of tokens, one for each")
+        for run, asked in zip(runs, tokens, strict=True):
+            self.model.require_fitting(asked, run.prompt)
+
     def _resolved(self, run: Run) -> Run:
-        if not isinstance(run, Run):
-            raise InputError('a read-out takes a list of runs, such as [Run("The sky is")]')
-        if self.model.resolve(Positions.AFTER_BOS).after_bos:
+        resolve = partial(self.model.resolve, prompt=run.prompt)
+        if resolve(Positions.AFTER_BOS).after_bos:
             return run
 
         def resolved(edits: tuple[Intervention, ...]) -> tuple[Intervention, ...]:
-            return tuple(at_positions(edit, self.model.resolve(edit.positions)) for edit in edits)
+            return tuple(at_positions(edit, resolve(edit.positions)) for edit in edits)
 
-        path = run.path and PathPatch(
-            resolved(run.path.senders),
-            tuple(
-                replace(r, positions=self.model.resolve(r.positions)) for r in run.path.receivers
-            ),
+        path = run.path and replace(
+            run.path,
+            senders=resolved(run.path.senders),
+            receivers=tuple(replace(r, positions=resolve(r.positions)) for r in run.path.receivers),
         )
         return Run(run.prompt, resolved(run.interventions), resolved(run.background), path)
 
@@ -358,6 +381,11 @@ class Runner:
         if self._noise:
             for pair, winner in near_ties(logits, tokens, self._noise).items():
                 self.ties[f"request {self._requests}, run {place}, tokens {pair}"] = winner
+
+
+def _require_runs(runs: Iterable[object]) -> None:
+    if not all(isinstance(run, Run) for run in runs):
+        raise InputError('a read-out takes a list of runs, such as [Run("The sky is")]')
 
 
 def _stack(tensors: Sequence[Tensor]) -> Tensor:

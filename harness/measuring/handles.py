@@ -12,6 +12,7 @@ from ..errors import NotApplicable, NotRequested, OutOfRoom, Unavailable
 from ..inference.conventions import Conventions
 from ..resources.devices import within_memory
 from ..resources.pool import ResourcePool
+from ..resources.sameness import key_of
 from ..verdicts.evidence import Evidence
 from ..verdicts.record import Absence, Missing
 
@@ -34,6 +35,7 @@ class Usage:
         self.pool, self.varied = pool, varied
         self.evidence = Evidence()
         self.missing: list[Missing] = []
+        self.conventions_read: set[str] = set()
         self.outside_parts: set[str] = set()
         self.in_part: set[str] | None = None
         self._calls: dict[tuple[str, str], dict[Hashable, int]] = defaultdict(dict)
@@ -74,19 +76,26 @@ class ResourceHandle:
     _resource: str
     _usage: Usage
 
-    def run(self, title: str, experiment: Callable[..., T], *args: Hashable) -> T:
+    def run(self, title: str, experiment: Callable[..., T], *args: object) -> T:
         """The result of `experiment(runner, *args)`. For the corpus, `experiment(corpus, *args)`.
 
             margins = gpt2.run("margins", measure_margins, inputs.sentences)
 
-        It runs once, however many claims ask for it, so the arguments must be hashable: pass
-        tuples and not lists. Its DataFrames and prompts go into the record under `title`.
+        It runs once, however many claims ask for it, and again if an argument or a variable that it
+        reads has changed. Its DataFrames and prompts go into the record under `title`.
         """
         usage, name = self._usage, self._resource
-        title = usage.own_title(name, title, (experiment, args))
+        title = usage.own_title(name, title, key_of(experiment, args))
         with usage.reaching(name):
             usage.pool.require([name])
-            result, evidence = usage.pool.run(name, title, experiment, *args, varied=usage.varied)
+            result, evidence = usage.pool.run(
+                name,
+                title,
+                experiment,
+                *args,
+                varied=usage.varied,
+                conventions_read=usage.conventions_read,
+            )
         usage.add(evidence, name)
         return result
 

@@ -22,6 +22,10 @@ def vary(
         attempt = rerun(variant.inputs, variant.conventions)
         if attempt.problem:
             return VersionResult(label=variant.label, problem=attempt.problem)
+        varied = variant.conventions.model_dump(exclude_defaults=True)
+        if unread := sorted(varied.keys() - attempt.claim.usage.conventions_read):
+            problem = f"Nothing that the claim measures follows conventions.{unread[0]}."
+            return VersionResult(label=variant.label, problem=problem)
         return judge_version(test.expectation, attempt.claim.measured, variant.label)
 
     for variation in variations:

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from ..errors import InputError, NotRequested
 from ..inference.caching import Memory
 from ..inference.conventions import Conventions
+from ..inference.custom_edits import require_repeatable
 from ..inference.runner import Runner
 from ..inference.sampling import ENGINE_TOLERANCE
 from ..verdicts.evidence import Evidence, tables_of
 from ..verdicts.record import Asked, SelfCheck
-from .corpus import Corpus
+from .draws import global_generators
 from .fetcher import Fetcher
 from .loading import Loaded, broken_shortcut, import_libraries, load_model
 from .once import OnceCache
-from .snapshots import Snapshot, key_of
+from .sameness import key_of, mentions_randomness
+from .snapshots import Snapshot
 from .sources import Sources
 from .spec import CORPUS, Resources
 
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from ..inference.model import Model
 
 T = TypeVar("T")
+Arguments = tuple[object, ...]
 
 
 class ResourcePool:
@@ -62,35 +64,38 @@ class ResourcePool:
         resource: str,
         title: str,
         experiment: Callable[..., T],
-        *args: Hashable,
+        *args: object,
         varied: Conventions | None = None,
+        conventions_read: set[str] | None = None,
     ) -> tuple[T, Evidence]:
         """Call `experiment` with a runner (or the corpus) and `args`, once in this process.
 
         Each caller gets a copy of the result, which it may edit. What runs for a variation is kept
         apart, so that no verdict can come to rest on it. A variation that changes nothing about an
-        experiment takes the usual result.
+        experiment takes the usual result. The names of the varied conventions that the experiment
+        read are added to `conventions_read`.
         """
-        # Large inputs are slow to hash, and a frozenset does it only once.
-        call = frozenset([(resource, title, experiment, key_of(args))])
-        if varied == Conventions() and (call, None) in self._once:
+        call = resource, title, key_of(experiment, args)
+        if resource == CORPUS or (varied == Conventions() and (call, None) in self._once):
             varied = None
-        perform: Callable[..., tuple[T, Evidence]] = self._on_model
-        if resource == CORPUS:
-            perform, varied = self._on_corpus, None
-        elif varied:
-            perform = partial(self._on_varied_model, varied)
 
-        def measure() -> tuple[Snapshot, Evidence]:
-            result, evidence = perform(
-                resource, f"{resource} {title}", lambda on: experiment(on, *args)
-            )
-            return Snapshot(result), evidence
+        def measure() -> tuple[Snapshot, Evidence, set[str]]:
+            label, read = f"{resource} {title}", set[str]()
+            if resource == CORPUS:
+                result, evidence = self._on_corpus(resource, label, experiment, args)
+            elif varied:
+                result, read = self._on_varied_model(varied, resource, label, experiment, args)
+                evidence = Evidence()
+            else:
+                result, evidence = self._on_model(resource, label, experiment, args)
+            return Snapshot(result), evidence, read
 
         key = call, varied
         if key not in self._once:  # outside the cache, since the experiment would not be to blame
             self.check_models()
-        snapshot, evidence = self._once(key, measure)
+        snapshot, evidence, read = self._once(key, measure)
+        if conventions_read is not None:
+            conventions_read |= read
         return snapshot.copy(), evidence
 
     def check_models(self) -> None:
@@ -112,16 +117,28 @@ class ResourcePool:
                 "inside `with runner.native() as model:`, and undo them before that block ends."
             )
 
-    def _on_corpus(self, name: str, title: str, call: Callable[[Corpus], T]) -> tuple[T, Evidence]:
-        result = call(self._fetcher.corpus())
+    def _on_corpus(
+        self, name: str, title: str, experiment: Callable[..., T], args: Arguments
+    ) -> tuple[T, Evidence]:
+        result = experiment(self._fetcher.corpus(), *args)
         resource = self._fetcher.corpus_resource()
         return result, Evidence(tables=tables_of(title, result), resources={name: resource})
 
-    def _on_model(self, name: str, title: str, call: Callable[[Runner], T]) -> tuple[T, Evidence]:
+    def _on_model(
+        self, name: str, title: str, experiment: Callable[..., T], args: Arguments
+    ) -> tuple[T, Evidence]:
         with self._lend(name, title) as loaded:
             model = loaded.model.view(Conventions())
             runner = Runner(model, loaded.engine, title, noise=loaded.noise, fall_back=True)
-            result = call(runner)
+            generators, unused_args = global_generators(), _copy_of(args)
+            result = experiment(runner, *args)
+            if runner.custom_edits and (
+                generators != global_generators() or mentions_randomness(experiment, args)
+            ):
+                # Only a second run can tell a seeded edit from an unseeded one.
+                second = Runner(model, loaded.engine, f"{title} (again)", fall_back=True)
+                experiment(second, *unused_args)
+                require_repeatable(runner.custom_edits, second.custom_edits)
         asked = Asked(
             prompts=list(runner.prompts),
             tokens=model.scored,
@@ -146,13 +163,18 @@ class ResourcePool:
         return result, evidence
 
     def _on_varied_model(
-        self, conventions: Conventions, name: str, title: str, call: Callable[[Runner], T]
-    ) -> tuple[T, Evidence]:
+        self,
+        conventions: Conventions,
+        name: str,
+        title: str,
+        experiment: Callable[..., T],
+        args: Arguments,
+    ) -> tuple[T, set[str]]:
         with self._lend(name, title) as loaded:
             model = loaded.model.view(conventions)
             memory = None if self._resources.is_heavy(name) else self._memories[name, model.bos]
             runner = Runner(model, loaded.engine, title, sampled=False, memory=memory)
-            return call(runner), Evidence()
+            return experiment(runner, *args), model.conventions_read
 
     @contextmanager
     def _lend(self, name: str, title: str) -> Iterator[Loaded]:
@@ -177,3 +199,11 @@ class ResourcePool:
         )
         self.loaded[name] = loaded.evidence
         return loaded
+
+
+def _copy_of(args: Arguments) -> Arguments:
+    """An argument may hold a seeded generator, which a run uses up."""
+    try:
+        return tuple(Snapshot(args).copy())
+    except InputError:
+        return args

@@ -1,6 +1,6 @@
 """Gives an SAE that was trained on an uncentred stream a model that still has one."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from typing import Any, TypeVar
 
@@ -36,7 +36,7 @@ class SaeAwarePool(ResourcePool):
         self._unprocessed.check_models()
 
     def run(
-        self, resource: str, title: str, experiment: Callable[..., T], *args: Hashable, **how: Any
+        self, resource: str, title: str, experiment: Callable[..., T], *args: object, **how: Any
     ) -> tuple[T, Evidence]:
         if resource not in self._twins or not _needs_the_mean(args):
             return super().run(resource, title, experiment, *args, **how)

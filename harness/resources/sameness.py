@@ -1,0 +1,222 @@
+"""Keys that are equal only if two calls of an experiment would compute the same.
+
+A key holds the present value of all that the call can reach: its arguments, and for the user's
+code also closures, defaults, globals, and the attributes of objects, classes and modules.
+What can't be compared is equal to nothing, so the experiment runs again.
+"""
+
+import os
+import sys
+from collections.abc import Hashable, Mapping, MappingView
+from contextlib import suppress
+from enum import Enum
+from functools import cache, cached_property, partial, partialmethod
+from pathlib import PurePath
+from types import FunctionType, MappingProxyType, MethodType, ModuleType
+from typing import Any
+
+from pydantic import BaseModel
+
+from ..errors import InputError
+from .code_names import modules_meant, uses_of
+from .draws import DRAWING, SEEDING, global_generators
+from .snapshots import Snapshot, is_shared
+
+_OUR_PACKAGES = (__name__.partition(".")[0], "claimsuite")
+_CONSTANTS = frozenset({type(None), bool, int, float, complex, bytes, range})
+_CONTAINERS = (tuple, list, set, frozenset, dict)
+_DEEPEST = 100  # well within Python's limit on recursion
+_BOOKKEEPING = ("__", "_abc_")
+
+
+def key_of(experiment: object, args: tuple[object, ...]) -> Hashable:
+    """Equal for two copies of one result, even if it is hashed by identity, until one is edited."""
+    walk = _Walk(experiment)
+    key = walk.whole_key((experiment, args))
+    if walk.names & DRAWING and not walk.names & SEEDING:  # its caller may have set a seed
+        key = key, global_generators()
+    # Large inputs are slow to hash, and a frozenset does it only once.
+    return frozenset([key])
+
+
+def mentions_randomness(experiment: object, args: tuple[object, ...]) -> bool:
+    walk = _Walk(experiment)
+    walk.whole_key((experiment, args))
+    return bool(walk.names & (DRAWING | SEEDING))
+
+
+class _Same:
+    """Equal for one and the same object, which it keeps alive so that its id is not used again."""
+
+    def __init__(self, value: object) -> None:
+        self._value = value
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other._value is self._value
+
+    def __hash__(self) -> int:
+        return id(self._value)
+
+
+class _Walk:
+    """The experiment's package counts as the user's code, even if it is installed."""
+
+    def __init__(self, experiment: object) -> None:
+        home = experiment.__module__ if isinstance(experiment, FunctionType) else ""
+        self._home = home.partition(".")[0]
+        self.names: set[str] = set()  # any of them may be asked of a module or the environment
+        self._met: dict[int, object] = {}
+        self._waiting: list[object] = []
+        self._modules: list[ModuleType] = []
+        self._within: list[int] = []
+
+    def whole_key(self, value: object) -> Hashable:
+        """Code refers to itself in circles, so each piece's state is listed once, at the end."""
+        keys = [self._key(value)]
+        listed: set[tuple[int, str]] = set()
+        while self._waiting:
+            while self._waiting:
+                keys.append(self._key(self._state(self._waiting.pop())))
+            for module in list(self._modules):
+                for name in sorted(vars(module).keys() & self.names):
+                    if (id(module), name) not in listed:
+                        listed.add((id(module), name))
+                        self._waiting.append((name, vars(module)[name]))
+        environment = {name: os.environ[name] for name in self.names.intersection(os.environ)}
+        return *keys, frozenset(environment.items())
+
+    def _key(self, value: Any) -> Hashable:
+        kind: Any = type(value)
+        if kind is str:
+            self.names.add(value)
+            return str(value)
+        if kind in _CONSTANTS or isinstance(value, Enum | PurePath):
+            return kind, value
+        if is_shared(kind) and not isinstance(value, MappingView | MappingProxyType):
+            if id(value) not in self._met:
+                self._met[id(value)] = value
+                self._waiting.append(value)
+            return _Same(value)
+        if len(self._within) > _DEEPEST:
+            return object()
+        if id(value) in self._within:
+            return "circle", self._within.index(id(value))
+        self._within.append(id(value))
+        key = kind if kind in _CONTAINERS else self._key(kind), self._contents(value)
+        self._within.pop()
+        return key
+
+    def _contents(self, value: Any) -> Hashable:
+        if type(value) in (set, frozenset):
+            return frozenset(map(self._key, value))
+        if type(value) in (tuple, list) or isinstance(value, MappingView):
+            return tuple(map(self._key, value))
+        if type(value) in (dict, MappingProxyType):
+            return tuple((self._key(name), self._key(item)) for name, item in value.items())
+        if isinstance(value, BaseModel) and value.model_config.get("frozen"):
+            with suppress(TypeError):  # it has a list in it
+                return frozenset([value])
+        if (parts := _parts(value)) is not None:
+            return self._key(parts)
+        try:
+            snapshot = Snapshot(value)
+        except InputError:
+            return object()
+        return snapshot.digest, self._key(snapshot.shared)
+
+    def _state(self, value: Any) -> object:
+        """What can change about something that is known by its identity."""
+        if isinstance(value, tuple):
+            return value
+        if isinstance(value, FunctionType):
+            return self._surroundings(value)
+        if isinstance(value, ModuleType):
+            if self._is_users(value.__name__):
+                self._modules.append(value)
+            return None
+        if isinstance(value, type):
+            if not self._is_users(value.__module__):
+                self.names.add(value.__name__)
+                return None
+            return value.__bases__, _class_attributes(value)
+        is_network = any(base.__module__.startswith("torch.nn.") for base in type(value).__mro__)
+        return (type(value), vars(value)) if is_network else None
+
+    def _surroundings(self, function: FunctionType) -> object:
+        uses, variables = uses_of(function.__code__), {}
+        if self._is_users(function.__globals__.get("__name__", "")):
+            self.names |= uses.names
+            variables = {n: function.__globals__[n] for n in uses.globals & {*function.__globals__}}
+            for name in modules_meant(uses.imports, function.__globals__.get("__package__") or ""):
+                if self._is_users(name):
+                    variables[f"import {name}"] = sys.modules[name]
+        cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+        for name, cell in cells:
+            with suppress(ValueError):  # it has no value yet
+                variables[f"nonlocal {name}"] = cell.cell_contents
+        read = {
+            name: value
+            for name, value in sorted(variables.items())
+            # A list that is only appended to, such as a log, can't change the result.
+            if type(value) is not list or name.removeprefix("nonlocal ") in uses.names
+        }
+        return read, function.__defaults__, function.__kwdefaults__, vars(function)
+
+    def _is_users(self, module: str) -> bool:
+        package = module.partition(".")[0]
+        if package in _OUR_PACKAGES or package in sys.stdlib_module_names:
+            return False
+        return package == self._home or not _is_installed(package)
+
+
+def _is_installed(package: str) -> bool:
+    file = getattr(sys.modules.get(package), "__file__", None) or ""
+    return "site-packages" in file or "dist-packages" in file
+
+
+def _parts(value: Any) -> object:
+    """What an object is made of, or None where only its pickle can tell."""
+    if isinstance(value, MethodType):
+        return value.__func__, value.__self__
+    if isinstance(value, partial | partialmethod):
+        return value.func, value.args, value.keywords
+    if isinstance(value, property):
+        return (value.fget,)
+    if isinstance(value, cached_property):
+        return (value.func,)
+    if isinstance(value, staticmethod | classmethod):
+        return (value.__func__,)
+    if isinstance(value, tuple):  # a named one
+        return tuple(value), getattr(value, "__dict__", None)
+    kind: Any = type(value)
+    attributes = getattr(value, "__dict__", None)
+    if attributes and "__wrapped__" in attributes and kind.__module__ == "functools":
+        return (attributes["__wrapped__"],)
+    if attributes is None or not _has_only_attributes(kind):
+        return None
+    return {
+        name: item
+        for name, item in attributes.items()
+        if not isinstance(getattr(kind, name, None), cached_property)
+    }
+
+
+@cache
+def _has_only_attributes(kind: Any) -> bool:
+    """Whether an instance keeps all its state in `__dict__`, and pickles in the usual way."""
+    return (
+        kind.__new__ is object.__new__
+        and not any(vars(base).get("__slots__") for base in kind.__mro__)
+        and all(
+            getattr(kind, name) is getattr(object, name)
+            for name in ("__reduce__", "__reduce_ex__", "__getstate__")
+        )
+    )
+
+
+def _class_attributes(kind: type) -> Mapping[str, object]:
+    return {
+        name: value
+        for name, value in vars(kind).items()
+        if isinstance(value, FunctionType) or not name.startswith(_BOOKKEEPING)
+    }

@@ -1,0 +1,162 @@
+"""An experiment's result is reused only for the very same experiment."""
+
+import functools
+import os
+import sys
+import types
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from harness.measuring.handles import ResourceHandle, Usage
+
+from .families import write_model
+from .pools import pool_on
+
+STRENGTH = 0
+RUNS = []
+settings = types.ModuleType("settings_of_a_study")
+
+
+@pytest.fixture(scope="module")
+def pool(tmp_path_factory):
+    return pool_on(write_model(tmp_path_factory.mktemp("same"), "gpt2"))
+
+
+def noted(value):
+    RUNS.append(value)
+    return pd.DataFrame({"k": [float(value)]})
+
+
+def scaled(runner, k):
+    return noted(k)
+
+
+def read_global():
+    return STRENGTH
+
+
+def set_global(k):
+    globals()["STRENGTH"] = k
+
+
+class Study:
+    shared = 0
+
+    def __init__(self):
+        self.k = 0
+
+    def __call__(self, runner):
+        return noted(self.k + self.shared + STRENGTH)
+
+    def __eq__(self, other):
+        return isinstance(other, Study)
+
+    def __hash__(self):
+        return 0
+
+
+class Slotted:
+    __slots__ = ("k",)
+
+
+@dataclass(frozen=True)
+class Holder:
+    read: object
+
+
+def each_way():
+    """An experiment with its arguments, and how to change what it reads."""
+    k, box, array, study, slotted = 0, {}, np.zeros(1), Study(), Slotted()
+    probe, partial = torch.nn.Linear(1, 1), functools.partial(scaled, k=0)
+
+    def set_k(value):
+        nonlocal k
+        k = value
+
+    def default(runner, k=0, *, more=0):
+        return noted(k + more)
+
+    def importing(runner):
+        from settings_of_a_study import k
+
+        return noted(k)
+
+    def inner(runner):
+        return noted(k)
+
+    def setting(owner, name="k"):
+        return functools.partial(setattr, owner, name)
+
+    return {
+        "closure": ([inner], set_k),
+        "inner closure": ([lambda runner: inner(runner)], set_k),
+        "dictionary": ([lambda runner: noted(box["k"])], lambda k: box.update(k=k)),
+        "array": ([lambda runner: noted(array[0])], array.fill),
+        "global": ([lambda runner: noted(sum(STRENGTH for _ in "a"))], set_global),
+        "helper's global": ([lambda runner: noted(read_global())], set_global),
+        "method's global": ([study], set_global),
+        "module": ([lambda runner: noted(settings.k)], setting(settings)),
+        "import": ([importing], setting(settings)),
+        "default": ([default], lambda k: setattr(default, "__defaults__", (k,))),
+        "keyword default": ([default], lambda k: default.__kwdefaults__.update(more=k)),
+        "partial": ([partial], lambda k: partial.keywords.update(k=k)),
+        "partial's closure": ([functools.partial(inner)], set_k),
+        "callable": ([study], setting(study)),
+        "method": ([study.__call__], setting(study)),
+        "class": ([study], setting(Study, "shared")),
+        "slots": ([lambda runner: noted(slotted.k)], setting(slotted)),
+        "argument": ([lambda runner, one: one(runner), study], setting(study)),
+        "argument's closure": ([lambda runner, one: one.read(runner), Holder(inner)], set_k),
+        "weights": ([lambda runner: noted(probe.bias.item())], probe.bias.data.fill_),
+        "environment": (
+            [lambda runner: noted(os.environ["A_STRENGTH"])],
+            lambda k: os.environ.update(A_STRENGTH=str(k)),
+        ),
+    }
+
+
+@pytest.mark.parametrize("way", each_way())
+def test_it_runs_again_when_what_it_reads_has_changed_and_only_then(pool, way, monkeypatch):
+    monkeypatch.setitem(sys.modules, settings.__name__, settings)
+    monkeypatch.setenv("A_STRENGTH", "0")
+    (call, change), usage = each_way()[way], Usage(pool, None)
+    RUNS.clear()
+    for k in (0, 1, 5, 5, 1, 0):
+        change(k)
+        assert ResourceHandle("tiny", usage).run(way, *call).k[0] == k
+    assert len(RUNS) == 3
+    assert [rows[0]["k"] for rows in usage.evidence.tables.values()] == [0, 1, 5]
+
+
+@pytest.mark.parametrize("values", [iter([0, 1, 5]), (k for k in (0, 1, 5))])
+def test_an_experiment_that_uses_something_up_runs_again(pool, values):
+    def take(runner):
+        return next(values)
+
+    assert [pool.run("tiny", "take", take)[0] for _ in range(3)] == [0, 1, 5]
+
+
+def test_a_seed_that_the_test_sets_is_part_of_the_experiment(pool):
+    def draw(runner):
+        return torch.randn(1).item() + np.random.rand()
+
+    pool.run("tiny", "loading", lambda runner: None)
+    for seed in (0, 1, 0):
+        found = []
+        for call in (lambda: pool.run("tiny", "draw", draw)[0], lambda: draw(None)):
+            torch.manual_seed(seed)
+            np.random.seed(seed)
+            found.append(call())
+        assert found[0] == found[1]
+
+
+def test_equal_arguments_of_other_types_are_other_arguments(pool):
+    def text(runner, value):
+        return repr(value)
+
+    found = [pool.run("tiny", "text", text, value)[0] for value in (1, 1.0, True, [1], (1,))]
+    assert found == ["1", "1.0", "True", "[1]", "(1,)"]
