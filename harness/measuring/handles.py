@@ -85,7 +85,8 @@ class ResourceHandle:
         reads has changed. Its DataFrames and prompts go into the record under `title`.
         """
         usage, name = self._usage, self._resource
-        title = usage.own_title(name, title, key_of(experiment, args))
+        key = key_of(experiment, args)
+        title = usage.own_title(name, title, key)
         with usage.reaching(name):
             usage.pool.require([name])
             result, evidence = usage.pool.run(
@@ -94,6 +95,7 @@ class ResourceHandle:
                 experiment,
                 *args,
                 varied=usage.varied,
+                call_key=key,
                 conventions_read=usage.conventions_read,
             )
         usage.add(evidence, name)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, TypeVar
 
@@ -66,6 +66,7 @@ class ResourcePool:
         experiment: Callable[..., T],
         *args: object,
         varied: Conventions | None = None,
+        call_key: Hashable = None,
         conventions_read: set[str] | None = None,
     ) -> tuple[T, Evidence]:
         """Call `experiment` with a runner (or the corpus) and `args`, once in this process.
@@ -73,9 +74,9 @@ class ResourcePool:
         Each caller gets a copy of the result, which it may edit. What runs for a variation is kept
         apart, so that no verdict can come to rest on it. A variation that changes nothing about an
         experiment takes the usual result. The names of the varied conventions that the experiment
-        read are added to `conventions_read`.
+        read are added to `conventions_read`. `call_key` is the call's `key_of`, if that is known.
         """
-        call = resource, title, key_of(experiment, args)
+        call = resource, title, call_key or key_of(experiment, args)
         if resource == CORPUS or (varied == Conventions() and (call, None) in self._once):
             varied = None
 

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Hashable, Mapping, MappingView
 from contextlib import suppress
 from enum import Enum
-from functools import cache, cached_property, partial, partialmethod
+from functools import cache, cached_property, lru_cache, partial, partialmethod
 from pathlib import PurePath
 from types import FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
@@ -35,8 +35,7 @@ def key_of(experiment: object, args: tuple[object, ...]) -> Hashable:
     key = walk.whole_key((experiment, args))
     if walk.names & DRAWING and not walk.names & SEEDING:  # its caller may have set a seed
         key = key, global_generators()
-    # Large inputs are slow to hash, and a frozenset does it only once.
-    return frozenset([key])
+    return key
 
 
 def mentions_randomness(experiment: object, args: tuple[object, ...]) -> bool:
@@ -72,18 +71,20 @@ class _Walk:
 
     def whole_key(self, value: object) -> Hashable:
         """Code refers to itself in circles, so each piece's state is listed once, at the end."""
-        keys = [self._key(value)]
+        key, states = self._key(value), []
         listed: set[tuple[int, str]] = set()
         while self._waiting:
             while self._waiting:
-                keys.append(self._key(self._state(self._waiting.pop())))
+                states.append(self._key(self._state(self._waiting.pop())))
             for module in list(self._modules):
                 for name in sorted(vars(module).keys() & self.names):
                     if (id(module), name) not in listed:
                         listed.add((id(module), name))
                         self._waiting.append((name, vars(module)[name]))
         environment = {name: os.environ[name] for name in self.names.intersection(os.environ)}
-        return *keys, frozenset(environment.items())
+        states.append(frozenset(environment.items()))
+        # These are slow to hash, and a frozenset does it only once.
+        return frozenset([key]), _held_once(frozenset([tuple(states)]))
 
     def _key(self, value: Any) -> Hashable:
         kind: Any = type(value)
@@ -146,7 +147,9 @@ class _Walk:
         uses, variables = uses_of(function.__code__), {}
         if self._is_users(function.__globals__.get("__name__", "")):
             self.names |= uses.names
-            variables = {n: function.__globals__[n] for n in uses.globals & {*function.__globals__}}
+            variables = {
+                n: function.__globals__[n] for n in uses.globals & function.__globals__.keys()
+            }
             for name in modules_meant(uses.imports, function.__globals__.get("__package__") or ""):
                 if self._is_users(name):
                     variables[f"import {name}"] = sys.modules[name]
@@ -167,6 +170,12 @@ class _Walk:
         if package in _OUR_PACKAGES or package in sys.stdlib_module_names:
             return False
         return package == self._home or not _is_installed(package)
+
+
+@lru_cache(256)
+def _held_once(key: Hashable) -> Hashable:
+    """Variations call the same code thousands of times, and each call's key is kept."""
+    return key
 
 
 def _is_installed(package: str) -> bool:
