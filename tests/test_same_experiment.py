@@ -1,16 +1,23 @@
 """An experiment's result is reused only for the very same experiment."""
 
+import enum
 import functools
+import logging
 import os
+import re
 import sys
 import types
+import typing
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+from scipy.stats import entropy
 
+from claimsuite import ScaleHead, Site
 from harness.measuring.handles import ResourceHandle, Usage
 
 from .families import write_model
@@ -160,3 +167,39 @@ def test_equal_arguments_of_other_types_are_other_arguments(pool):
 
     found = [pool.run("tiny", "text", text, value)[0] for value in (1, 1.0, True, [1], (1,))]
     assert found == ["1", "1.0", "True", "[1]", "(1,)"]
+
+
+class Arm(enum.Enum):
+    REAL = enum.auto()
+
+
+class Pair(typing.NamedTuple):
+    first: int
+
+
+@dataclass(slots=True)
+class Options:
+    arm: Arm = Arm.REAL
+
+
+def test_what_studies_usually_hold_does_not_make_an_experiment_run_again(pool):
+    held = [Arm, Pair(1), Options(), re.compile("a"), logging.getLogger("a"), Counter("a"), np.exp]
+    held += [torch.device("cpu"), torch.ones(2), torch.softmax, pd.DataFrame({"a": ["b"]}), entropy]
+    held += [functools.cache(read_global), held, typing.Literal["a"], Site(0, "z"), ScaleHead]
+
+    def study(runner):
+        return noted(len(held))
+
+    RUNS.clear()
+    for _ in range(2):
+        pool.run("tiny", "study", study)
+    assert len(RUNS) == 1
+
+
+def test_an_experiment_may_reach_large_objects_that_refer_to_each_other(pool, request):
+    def hand_out(runner):
+        with runner.native() as model:
+            return model
+
+    network, _ = pool.run("tiny", "hand out", hand_out)
+    assert pool.run("tiny", "name", lambda runner: network and request.node.name)[0]

@@ -131,14 +131,14 @@ class ResourcePool:
         with self._lend(name, title) as loaded:
             model = loaded.model.view(Conventions())
             runner = Runner(model, loaded.engine, title, noise=loaded.noise, fall_back=True)
-            generators, unused_args = global_generators(), _copy_of(args)
+            generators, fresh_args = global_generators(), _copier_of(args)
             result = experiment(runner, *args)
             if runner.custom_edits and (
                 generators != global_generators() or mentions_randomness(experiment, args)
             ):
                 # Only a second run can tell a seeded edit from an unseeded one.
                 second = Runner(model, loaded.engine, f"{title} (again)", fall_back=True)
-                experiment(second, *unused_args)
+                experiment(second, *fresh_args())
                 require_repeatable(runner.custom_edits, second.custom_edits)
         asked = Asked(
             prompts=list(runner.prompts),
@@ -202,9 +202,9 @@ class ResourcePool:
         return loaded
 
 
-def _copy_of(args: Arguments) -> Arguments:
+def _copier_of(args: Arguments) -> Callable[[], Arguments]:
     """An argument may hold a seeded generator, which a run uses up."""
     try:
-        return tuple(Snapshot(args).copy())
-    except InputError:
-        return args
+        return Snapshot(args).copy
+    except Exception:  # each library refuses to be pickled in its own way
+        return lambda: args

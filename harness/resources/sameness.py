@@ -17,7 +17,6 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ..errors import InputError
 from .code_names import modules_meant, uses_of
 from .draws import DRAWING, SEEDING, global_generators
 from .snapshots import Snapshot, is_shared
@@ -67,7 +66,8 @@ class _Walk:
         self._met: dict[int, object] = {}
         self._waiting: list[object] = []
         self._modules: list[ModuleType] = []
-        self._within: list[int] = []
+        self._numbered: dict[int, tuple[int, object]] = {}
+        self._depth = 0
 
     def whole_key(self, value: object) -> Hashable:
         """Code refers to itself in circles, so each piece's state is listed once, at the end."""
@@ -98,13 +98,15 @@ class _Walk:
                 self._met[id(value)] = value
                 self._waiting.append(value)
             return _Same(value)
-        if len(self._within) > _DEEPEST:
+        if self._depth > _DEEPEST:
             return object()
-        if id(value) in self._within:
-            return "circle", self._within.index(id(value))
-        self._within.append(id(value))
+        if id(value) in self._numbered:
+            return "again", self._numbered[id(value)][0]
+        if not _is_frozen(value):  # equal frozen values are alike, whether or not they are shared
+            self._numbered[id(value)] = len(self._numbered), value
+        self._depth += 1
         key = kind if kind in _CONTAINERS else self._key(kind), self._contents(value)
-        self._within.pop()
+        self._depth -= 1
         return key
 
     def _contents(self, value: Any) -> Hashable:
@@ -113,15 +115,15 @@ class _Walk:
         if type(value) in (tuple, list) or isinstance(value, MappingView):
             return tuple(map(self._key, value))
         if type(value) in (dict, MappingProxyType):
-            return tuple((self._key(name), self._key(item)) for name, item in value.items())
-        if isinstance(value, BaseModel) and value.model_config.get("frozen"):
+            return tuple((self._key(name), self._key(item)) for name, item in list(value.items()))
+        if isinstance(value, BaseModel) and _is_frozen(value):
             with suppress(TypeError):  # it has a list in it
                 return frozenset([value])
         if (parts := _parts(value)) is not None:
             return self._key(parts)
         try:
             snapshot = Snapshot(value)
-        except InputError:
+        except Exception:  # each library refuses to be pickled in its own way
             return object()
         return snapshot.digest, self._key(snapshot.shared)
 
@@ -176,6 +178,14 @@ class _Walk:
 def _held_once(key: Hashable) -> Hashable:
     """Variations call the same code thousands of times, and each call's key is kept."""
     return key
+
+
+def _is_frozen(value: object) -> bool:
+    if isinstance(value, BaseModel):
+        return bool(value.model_config.get("frozen"))
+    if options := getattr(type(value), "__dataclass_params__", None):
+        return bool(options.frozen)
+    return isinstance(value, tuple | frozenset)
 
 
 def _is_installed(package: str) -> bool:
