@@ -17,7 +17,7 @@ import pytest
 import torch
 from scipy.stats import entropy
 
-from claimsuite import ScaleHead, Site
+from claimsuite import Intervention, ScaleHead, Site
 from harness.measuring.handles import ResourceHandle, Usage
 
 from .families import write_model
@@ -66,6 +66,10 @@ class Study:
         return 0
 
 
+class Declared(Intervention):
+    pass
+
+
 class Slotted:
     __slots__ = ("k",)
 
@@ -79,6 +83,8 @@ def each_way():
     """An experiment with its arguments, and how to change what it reads."""
     k, box, array, study, slotted = 0, {}, np.zeros(1), Study(), Slotted()
     probe, partial = torch.nn.Linear(1, 1), functools.partial(scaled, k=0)
+
+    edit = Declared()
 
     def set_k(value):
         nonlocal k
@@ -115,6 +121,8 @@ def each_way():
         "callable": ([study], setting(study)),
         "method": ([study.__call__], setting(study)),
         "class": ([study], setting(Study, "shared")),
+        "edit": ([lambda runner, one: noted(one.k), edit], setting(edit)),
+        "globals()": ([lambda runner: noted(globals()["STRENGTH"])], set_global),
         "slots": ([lambda runner: noted(slotted.k)], setting(slotted)),
         "argument": ([lambda runner, one: one(runner), study], setting(study)),
         "argument's closure": ([lambda runner, one: one.read(runner), Holder(inner)], set_k),

@@ -2,6 +2,7 @@
 
 from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError, Unavailable
 from ..resources.sources import Sources
@@ -23,7 +24,7 @@ def check_supplied_words(suite: Suite, sources: Sources) -> None:
     tokenizer = AutoTokenizer.from_pretrained(folder)
     for name, words in contests:
         place = f"{suite.records[name].file}: {name}"
-        first = {w: tokenizer.encode(f" {w}", add_special_tokens=False)[0] for w in words.values()}
+        first = {word: _first_token(tokenizer, word) for word in words.values()}
         for role, word in words.items():
             if not tokenizer.decode([first[word]]).strip(" \ufffd"):
                 raise InputError(
@@ -36,3 +37,9 @@ def check_supplied_words(suite: Suite, sources: Sources) -> None:
                     f'{place}: the {role} "{word}" and the {other_role} "{other}" share their '
                     f"first token in {model}, so scoring can't tell them apart"
                 )
+
+
+def _first_token(tokenizer: Any, word: str) -> int:
+    """A space that is a token of its own, as it may be before a digit, can end the prompt."""
+    first, *later = tokenizer.encode(f" {word}", add_special_tokens=False)
+    return int(later[0] if later and tokenizer.decode([first]) == " " else first)

@@ -149,9 +149,8 @@ class _Walk:
         uses, variables = uses_of(function.__code__), {}
         if self._is_users(function.__globals__.get("__name__", "")):
             self.names |= uses.names
-            variables = {
-                n: function.__globals__[n] for n in uses.globals & function.__globals__.keys()
-            }
+            asked = uses.globals | uses.names if "globals" in uses.globals else uses.globals
+            variables = {n: function.__globals__[n] for n in asked & function.__globals__.keys()}
             for name in modules_meant(uses.imports, function.__globals__.get("__package__") or ""):
                 if self._is_users(name):
                     variables[f"import {name}"] = sys.modules[name]

@@ -7,7 +7,7 @@ import pickle
 from collections.abc import MappingView
 from functools import cache
 from types import FunctionType, MappingProxyType, ModuleType
-from typing import Any
+from typing import Any, Protocol
 
 from ..errors import InputError, first_line
 
@@ -68,7 +68,8 @@ class _SharingUnpickler(pickle.Unpickler):
 def is_shared(kind: type) -> bool:
     if issubclass(kind, type | FunctionType | ModuleType | MappingView | MappingProxyType):
         return True
-    homes = [base.__module__ for base in kind.__mro__]
+    # An edit that declares our Intervention protocol is the user's data all the same.
+    homes = [base.__module__ for base in kind.__mro__ if Protocol not in base.__bases__]
     is_data = dataclasses.is_dataclass(kind) or kind.__eq__ is not object.__eq__
     ours = not is_data and any(home.startswith(_OUR_RESOURCES) for home in homes)
     return ours or any(home.startswith(_THEIR_RESOURCES) for home in homes)
