@@ -1,6 +1,6 @@
 """Gives an SAE that was trained on an uncentred stream a model that still has one."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import fields, is_dataclass
 from typing import Any, TypeVar
 
@@ -36,7 +36,7 @@ class SaeAwarePool(ResourcePool):
         self._unprocessed.check_models()
 
     def run(
-        self, resource: str, title: str, experiment: Callable[..., T], *args: Hashable, **how: Any
+        self, resource: str, title: str, experiment: Callable[..., T], *args: object, **how: Any
     ) -> tuple[T, Evidence]:
         saes = list(_saes_in(args))
         for sae in saes:  # a claim may use several models, and its SAE suit only one
