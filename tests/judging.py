@@ -7,7 +7,7 @@ from textwrap import dedent
 import numpy as np
 from scipy import stats
 
-from harness.analysis.estimates import Mean
+from harness.analysis.estimates import Mean, Share
 from harness.datafiles import validate
 from harness.verdicts.expectations import ClaimTable, Expectation
 from harness.verdicts.judge import Circumstances, judge, judge_reading
@@ -43,18 +43,22 @@ def mean_of(value, error, size=100):
     return Mean(value + sample * error * size**0.5)
 
 
+def share_of(hits, size):
+    return Share(np.arange(size) < hits)
+
+
 def expectation(toml, name="t.topic.a", inputs=INPUTS, floors=DEFAULT_FLOORS):
     table = {"finding": "A finding.", "rests_on": ["known"]} | tomllib.loads(dedent(toml))
     table = validate(ClaimTable, table, lambda _: Path("topic.toml"), {"floors": floors})
     return Expectation(name, "toy", "Topic", Path("topic.toml"), table, inputs)
 
 
-def judged(claim, measured, *, otherwise=None, missing=(), resources=None, policy=None):
+def judged(claim, measured, *, otherwise=None, missing=(), resources=None, policy=None, read=()):
     """`otherwise` has the figures under the other reading of `place`."""
     claim = expectation(claim) if isinstance(claim, str) else claim
     readings = other_readings(claim.rests_on, claim.inputs)
     readings = [judge_reading(claim, reading, otherwise or measured) for reading in readings]
-    result = judge(claim, measured, Circumstances(missing, readings, {}, resources or {}))
+    result = judge(claim, measured, Circumstances(missing, readings, {}, resources or {}, read))
     result.resources = sorted({name for own in (resources or {}).values() for name in own})
     return conclude(result, None, policy or Policy())
 

@@ -4,6 +4,7 @@ import math
 import tomllib
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from pydantic import TypeAdapter, ValidationError
@@ -64,7 +65,20 @@ def figure(toml):
             [Rank(2063, 2063, 2063), Rank(2066, 2065, 2067)],
         ),
         ('set = ["a", "b"]', [{"b", "a"}, ["a", "b"]], [{"a"}, {"a", "b", "c"}, set()]),
-        ("set = []", [set()], [{"a"}]),
+        ("set = []", [set()], [{"a"}, None]),
+        ('set = ["a"], or_fewer = true', [[]], [None]),
+        (r'text = "\n"', ["\n"], ["\n\n", " ", "", None]),
+        ('text = " "', [" "], ["\n", "  ", "", None]),
+        ('text = "."', [" ."], [".\n"]),
+        (r'set = ["\n", " "]', [{" ", "\n"}], [{"\n"}, {"\t", " "}]),
+        ('set = [" a", "a"]', [{" a", "a"}], [{"a"}, {" a"}]),
+        (
+            'order = [" Paris", " Rome"]',
+            [{" Paris": 2, " Rome": 1}, {"Paris": 2, "Rome": 1}],
+            [{" Paris": 1, " Rome": 2}, None],
+        ),
+        (r'order = [" a", "a", "\n"]', [{" a": 3, "a": 2, "\n": 1}], [{" a": 2, "a": 3, "\n": 1}]),
+        ('order = ["9", "10"]', [{9: 2, 10: 1}], [{9: 1, 10: 2}]),
         ('set = ["306"]', [{306}], [{307}]),
         ('text = "Danish"', ["Danish"], ["danish", "", None]),
         (
@@ -73,7 +87,7 @@ def figure(toml):
             [{"a": 2, "b": 1, "c": 2}, {"a": 0, "b": 1, "c": -1}, {"a": None, "b": 1, "c": 1}],
         ),
         ('trend = "falling"', [[3, 2, 1], [3, 3, 1]], [[1, 1, 1], [3, 1, 2], [1, 2, 3]]),
-        ('trend = "rising"', [[1, 1, 2]], [[2, 1], [1, 3, 2]]),
+        ('trend = "rising"', [[1, 1, 2]], [[2, 1], [1, 3, 2], None, [1, None, 2]]),
     ],
 )
 def test_holds_and_fails(toml, holding, failing):
@@ -102,6 +116,9 @@ def test_measured_is_in_the_printed_unit():
         ('published = "1"', "1"),
         ('published = "1", unit = "rank"', 1),
         ('set = ["a"]', "a"),
+        ('set = ["a"]', pd.DataFrame({"a": ["b"]})),
+        ('trend = "rising"', pd.DataFrame([[3, 2, 1]])),
+        ('order = ["a", "b"]', {"a": 2, " a": 0, "b": 1}),
         ('text = "1"', 1),
         ('order = ["a", "b"]', {"a": 2, "b": 1, "c": 3}),
     ],
@@ -138,6 +155,9 @@ def test_what_is_no_measurement_is_refused(toml, measured):
         ('why = "Nothing is checked."', "needs one of"),
         ('set = ["a"], published = "1"', "Extra inputs"),
         ('set = ["a", "a"]', "listed 2 times"),
+        ('text = ""', "at least 1"),
+        ("above = 0, same_sample = true", "needs one"),
+        ('published = "1", same_sample = true, sample_size = 9', "takes no precision"),
         ('order = ["a"]', "at least 2"),
         ('trend = "down"', "'rising' or 'falling'"),
     ],
@@ -151,6 +171,8 @@ def test_a_token_matches_its_text_whatever_its_leading_space():
     assert figure('text = " Paris"').compare(" Paris").ok
     assert figure('set = ["Paris"]').compare([" Paris"]).ok
     assert not figure('text = "Paris"').compare(" paris").ok
+    # The baseline keeps the rule, so a leading space must not count as another check.
+    assert figure('text = " Paris"').target.rule == {"text": "Paris"}
 
 
 @pytest.mark.parametrize("text", ["≈0", "~ 0"])

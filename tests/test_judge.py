@@ -11,7 +11,7 @@ from harness.verdicts.readings import other_readings
 from harness.verdicts.record import Missing
 from harness.verdicts.standing import standing
 
-from .judging import INPUTS, NO_XL, expectation, judged
+from .judging import INPUTS, NO_XL, expectation, judged, mean_of
 
 ARM = """
 figures.Denmark_base = {{ published = "+1.516", unit = "logit" {} }}
@@ -209,6 +209,49 @@ def test_without_key_figures_there_is_only_a_verdict():
     assert (result.verdict, result.stands, standing(result)) == ("contradicted", None, "unjudged")
 
 
-def test_an_older_suites_note_on_a_figure_that_was_rounded_twice_fails_nothing():
-    claim = 'figures.x = { published = "0.204", discrepancy = "It was rounded twice." }'
-    assert [judged(claim, {"x": x}).outcome for x in (0.20346, 0.204)] == ["passed", "failed"]
+def test_a_discrepancy_is_stale_wherever_its_figure_holds():
+    claim = 'figures.x = { published = "1.00", discrepancy = "A misprint." }'
+    outcomes = [judged(claim, {"x": x}).outcome for x in (1.001, 1.0052, 1.006)]
+    assert outcomes == ["failed", "failed", "xfailed"]
+
+
+@pytest.mark.parametrize(
+    ("figures", "line"),
+    [
+        ({"above = 0": 1}, "every figure holds"),
+        ({'published = "> 0"': mean_of(1, 0.01)}, "every figure holds"),
+        ({'set = ["a"]': ["a"]}, "every figure holds"),
+        ({'published = "1.00"': mean_of(1.02, 0.01)}, "every figure matches within sampling error"),
+        ({'published = "1.00", same_sample = true': mean_of(1, 0.1)}, "every digit matches"),
+        (
+            {'published = "1.5", tolerance = 0.2, why = "Read off a plot."': 1.7},
+            "every figure matches within its tolerance",
+        ),
+        (
+            {"above = 0": mean_of(1, 0.01), 'published = "2"': 2},
+            "every figure holds, each published number to its last digit",
+        ),
+    ],
+)
+def test_only_digits_are_said_to_match(figures, line):
+    tables = [f"figures.x{number} = {{ {table} }}" for number, table in enumerate(figures)]
+    measured = {f"x{number}": value for number, value in enumerate(figures.values())}
+    result = judged("\n".join(['key = ["x0"]', *tables]), measured)
+    assert result.answer == f"It stands, and {line}."
+
+
+@pytest.mark.parametrize(
+    ("declared", "x", "named"),
+    [
+        ("", 2, True),
+        ("", 1, False),
+        ('measured_on = ["guess"]', 2, False),
+        ('rests_on = ["guess"]', 2, False),
+        ('figures.x.discrepancy = "A misprint."', 2, False),
+    ],
+)
+def test_a_contradiction_names_a_guess_that_was_read_and_not_declared(declared, x, named):
+    result = judged(f'key = ["x"]\nfigures.x.published = "1"\n{declared}', {"x": x}, read=["guess"])
+    advice = "input guess, which the test read, may be the cause: list it in `rests_on`"
+    assert (advice in result.answer, advice in (result.reason or "")) == (named, named)
+    assert result.outcome == "failed" or not named

@@ -3,7 +3,7 @@
 from decimal import Decimal
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness import printed
@@ -13,7 +13,7 @@ from harness.verdicts.baseline import Baseline
 from harness.verdicts.drift import Guard
 from harness.verdicts.record import Record
 
-from .judging import INPUTS, expectation, judged, model, record
+from .judging import INPUTS, expectation, judged, model, record, share_of
 
 decimals = st.builds(
     lambda digits, places: Decimal(digits).scaleb(-places),
@@ -102,6 +102,24 @@ def test_a_larger_error_never_gives_a_better_verdict(target, error, factor, rest
     claim = expectation(f'rests_on = ["{rests_on}"]\nfigures.x.published = "{target:f}"')
     near, far = (judged(claim, {"x": float(target) + e}).verdict for e in (error, error * factor))
     assert BEST_FIRST.index(far) >= BEST_FIRST.index(near)
+
+
+@settings(derandomize=True, max_examples=200)
+@given(
+    st.sampled_from([0, 7, 500, 817, 993, 1000]) | st.integers(0, 1000),
+    st.sampled_from([2, 10, 30, 100, 200, 400, 1000]),
+    st.floats(-0.15, 0.15),
+    st.sampled_from(["", ", sample_size = 20", ", sample_size = 5000", ', standard_error = "1%"']),
+)
+def test_no_sample_far_from_a_published_share_is_reproduced(per_mille, size, gap, papers_sample):
+    published = per_mille / 1000
+    hits = min(max(round((published + gap) * size), 0), size)
+    claim = f'figures.x = {{ published = "{published:.1%}"{papers_sample} }}'
+    if abs(hits / size - published) > published / 20 + 0.00055:
+        assert judged(claim, {"x": share_of(hits, size)}).verdict in (
+            "inconclusive",
+            "contradicted",
+        )
 
 
 @given(shapes, st.data())

@@ -5,22 +5,28 @@ from pathlib import Path
 import pytest
 
 from harness.suite import Suite
+from harness.verdicts.accepting import accept
+from harness.verdicts.baseline import Baseline
 from harness.verdicts.expectations import Expectations, Paper
-from harness.verdicts.judge import judge_version
-from harness.verdicts.outcome import Policy
+from harness.verdicts.judge import judge_replication, judge_version
+from harness.verdicts.outcome import Policy, conclude
 from harness.verdicts.record import VariationResult
-from harness.verdicts.rejudging import rejudge, weakened
+from harness.verdicts.rejudging import judge_baseline, rejudge, weakened
 
-from .judging import INPUTS, NO_XL, expectation, judged, record
+from .judging import INPUTS, NO_XL, expectation, judged, mean_of, record
 
 X = 'key = ["x"]\nfigures.x.published = "1.5"\n'
 Y = 'figures.y.published = "2.5"\n'
 
 
-def again(stored, toml):
+def suite_of(toml):
     claim = expectation(toml)
     expected = Expectations(Path(), {"toy": Paper(prefix="t", title="Toy")}, {}, {claim.id: claim})
-    return rejudge(stored, Suite(Path(), "Toy", None, None, INPUTS, expected, []))
+    return Suite(Path(), "Toy", None, None, INPUTS, expected, [])
+
+
+def again(stored, toml):
+    return rejudge(stored, suite_of(toml))
 
 
 def test_a_whole_number_that_is_shown_as_a_percentage_keeps_its_value():
@@ -60,3 +66,53 @@ def test_variations_are_tallied_on_the_corrected_figure():
     ]
     (variation,) = again(record(claim), X.replace("1.5", "1.8")).claims[0].variations
     assert [version.reversed for version in variation.versions] == [["x"], []]
+
+
+@pytest.mark.parametrize("required", [True, None])
+def test_correcting_a_figure_does_not_supply_what_the_run_required(required):
+    stored = judged(X + Y, {"x": 1.8}, missing=[NO_XL], policy=Policy(require_all=required))
+    assert stored.outcome == "failed"
+    assert bool(again(record(stored), X.replace("1.5", "1.8") + Y).problems) == bool(required)
+
+
+@pytest.mark.parametrize(
+    ("today", "held", "outcome"),
+    [
+        ('replicates = true\nfigures.x.above = "10%"', True, "passed"),
+        ('replicates = true\nfigures.x.above = "30%"', False, "xfailed"),
+        ('replicates = true\nfigures.x.above = "10%"\nfigures.y.above = 0', None, "skipped"),
+        ('figures.x.above = "10%"', None, "skipped"),
+    ],
+)
+def test_a_replication_is_judged_again(today, held, outcome):
+    then = expectation('replicates = true\nfigures.x.above = "10%"')
+    stored = conclude(judge_replication(then, {"x": 0.2}, "other"), None, Policy())
+    (claim,) = again(record(stored), today).claims
+    assert (claim.replication and claim.replication.held, claim.outcome) == (held, outcome)
+
+
+def test_a_reading_keeps_its_own_sampling_error():
+    toml = 'rests_on = ["place"]\nfigures.x.above = 0'
+    stored = judged(toml, {"x": mean_of(-1, 0.01)}, otherwise={"x": mean_of(-1, 5)})
+    assert stored.verdict == again(record(stored), toml).claims[0].verdict == "inconclusive"
+
+
+def test_a_guess_that_was_read_is_named_once_its_figure_is_contradicted():
+    stored = record(judged(X, {"x": 1.5}, read=["guess"]))
+    assert again(stored, X.replace("1.5", "1.8")).claims[0].unlisted_guesses == ["guess"]
+
+
+@pytest.mark.parametrize(
+    ("figure", "measured", "left_open"),
+    [
+        ('published = "1.00"', mean_of(1.0125, 0.005), []),
+        ('published = "2.0", sample_size = 100', mean_of(1.0125, 0.005), ["guess"]),
+        ('trend = "rising"', [1, mean_of(1.1, 0.1)], ["guess"]),
+    ],
+)
+def test_the_baseline_leaves_open_what_the_run_did(tmp_path, figure, measured, left_open):
+    toml = f'rests_on = ["guess"]\nfigures.x = {{ {figure} }}'
+    run = record(judged(toml, {"x": measured}))
+    accept(Baseline.empty(), run, pinned=True)[0].write(tmp_path / "baseline.json")
+    (claim,) = judge_baseline(Baseline.read(tmp_path / "baseline.json"), suite_of(toml))
+    assert claim.open_inputs == run.claims[0].open_inputs == left_open

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping, Set
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 CONFIDENCE = 0.95
+# For one figure that is true. So a suite of a hundred goes red by chance once in a hundred seeds.
+FALSE_ALARMS = 1e-4
+# How much a group's items agree can be measured only if hits and misses each occur in this many.
+FEWEST_GROUPS = 10
 
 Groups = Iterable[Hashable] | None
 
@@ -19,6 +23,7 @@ class Estimate:
     """A `value` with its standard `error` and its 95% interval, from a sample of `size` items.
 
     `spread` is the standard deviation of one item. `groups` counts the groups, if it has any.
+    A share has `trials`, the number of independent items that its sample is worth.
     """
 
     value: float
@@ -28,6 +33,7 @@ class Estimate:
     size: int
     spread: float
     groups: int | None = None
+    trials: float | None = None
 
     def __float__(self) -> float:
         return self.value
@@ -42,35 +48,25 @@ class Mean(Estimate):
 
     For paired data pass the differences. With `groups`, such as each prompt's template, the error
     allows for the groups being a sample too, as they are if the finding is about any wording.
+    A mean of zeros and ones is a `Share`.
     """
 
     def __init__(self, values: Iterable[float], groups: Groups = None) -> None:
         sample = _sample(values)
-        super().__init__(**_around(float(sample.mean()), sample - sample.mean(), groups))
+        if np.isin(sample, (0, 1)).all():
+            super().__init__(**_share(sample, groups))
+        else:
+            super().__init__(**_around(float(sample.mean()), sample - sample.mean(), groups))
 
 
 class Share(Estimate):
     """The share of a sample that is true, as in `Share(margins > 0)`. Its interval is Wilson's."""
 
     def __init__(self, hits: Iterable[bool], groups: Groups = None) -> None:
-        from scipy.stats import binomtest
-
         sample = _sample(hits)
         if not np.isin(sample, (0, 1)).all():
             raise ValueError("a Share takes true and false values; for other numbers use a Mean")
-        found = _around(float(sample.mean()), sample - sample.mean(), groups)
-        # If all agree, nothing shows that a group's items are independent, so each counts once.
-        count = (found["groups"] if sample.std() == 0 else None) or len(sample)
-        successes = round(sample.mean() * count)
-        # Two more hits and misses (Agresti and Coull), or 100 hits of 100 would have no error.
-        cautious = (successes + 2) / (count + 4)
-        spread = math.sqrt(cautious * (1 - cautious))
-        error = spread / math.sqrt(count)
-        if found["error"] <= error or groups is None:
-            interval = binomtest(successes, count).proportion_ci(CONFIDENCE, "wilson")
-            found |= {"error": error, "low": float(interval.low), "high": float(interval.high)}
-        found |= {"low": max(found["low"], 0.0), "high": min(found["high"], 1.0), "spread": spread}
-        super().__init__(**found)
+        super().__init__(**_share(sample, groups))
 
 
 class Ratio(Estimate):
@@ -101,32 +97,105 @@ class Ratio(Estimate):
             super().__init__(**_with_interval(ratio, float(error), size, error * math.sqrt(size)))
 
 
-def critical_value(two_sided: float, freedom: int) -> float:
+def critical_value(two_sided: float, freedom: float) -> float:
     """Student's t that chance exceeds this often, which for a large sample is the normal z."""
     from scipy.special import stdtrit
 
     return float(stdtrit(freedom, 1 - two_sided / 2))
 
 
+def _rows(values: Any) -> list[Any]:
+    """The items in plain Python. A table would yield its labels, and a tensor hashes by its id."""
+    if isinstance(values, str | bytes | Mapping | Set):
+        raise TypeError(f"a sample is a list, a column or a tensor, not a {type(values).__name__}")
+    if hasattr(values, "columns"):
+        values = np.asarray(values)
+    return [_plain(row) for row in (values.tolist() if hasattr(values, "tolist") else values)]
+
+
+def _plain(item: Any) -> Any:
+    if hasattr(item, "tolist"):
+        item = item.tolist()
+    if isinstance(item, list | tuple):
+        return _plain(item[0]) if len(item) == 1 else tuple(map(_plain, item))
+    return item
+
+
 def _sample(values: Iterable[Any]) -> np.ndarray:
-    sample = np.array([float(value) for value in values])
+    rows = _rows(values)
+    if any(isinstance(row, tuple) for row in rows):
+        raise ValueError(
+            "a sample has one number for each item, and this is a table; "
+            "pick one column, or take the mean of each row"
+        )
+    sample = np.array([float(row) for row in rows])
     if len(sample) < 2 or not np.isfinite(sample).all():
         raise ValueError("a sample needs two values or more, all of them finite")
     return sample
 
 
+def _group_numbers(groups: Iterable[Hashable], size: int) -> np.ndarray:
+    """Each item's group, counted from 0."""
+    from pandas import isna
+
+    numbers: dict[Hashable, int] = {}
+    members = [numbers.setdefault(label, len(numbers)) for label in _rows(groups)]
+    if any(isna(np.array(label, dtype=object, ndmin=1)).any() for label in numbers):
+        raise ValueError("`groups` has a missing value; give each item a group")
+    if len(members) != size or len(numbers) < 2:
+        raise ValueError("`groups` needs an entry for each item, and two groups or more")
+    return np.array(members)
+
+
 def _around(value: float, residuals: np.ndarray, groups: Groups) -> dict[str, Any]:
-    """`residuals` is how much each item pulls the value. A group's items pull together."""
+    """`residuals` is how much each item pulls the value."""
     size, spread = len(residuals), float(residuals.std(ddof=1))
     if groups is None:
         return _with_interval(value, spread / math.sqrt(size), size, spread)
-    numbers: dict[Hashable, int] = {}
-    members = [numbers.setdefault(group, len(numbers)) for group in groups]
-    if len(members) != size or len(numbers) < 2:
-        raise ValueError("`groups` needs an entry for each item, and two groups or more")
-    pulls, count = np.bincount(members, residuals), len(numbers)
-    error = math.sqrt(count / (count - 1) * (pulls**2).sum()) / size
-    return _with_interval(value, error, size, spread, count)
+    members = _group_numbers(groups, size)
+    error = _grouped_error(residuals, members)
+    return _with_interval(value, error, size, spread, int(members.max()) + 1)
+
+
+def _grouped_error(residuals: np.ndarray, members: np.ndarray) -> float:
+    """A group's items pull together."""
+    pulls = np.bincount(members, residuals)
+    return math.sqrt(len(pulls) / (len(pulls) - 1) * (pulls**2).sum()) / len(residuals)
+
+
+def _share(hits: np.ndarray, groups: Groups) -> dict[str, Any]:
+    value, trials, count = float(hits.mean()), float(len(hits)), None
+    if groups is not None:
+        members = _group_numbers(groups, len(hits))
+        trials, count = _independent_trials(hits, members), int(members.max()) + 1
+    # Two more hits and misses (Agresti and Coull), or 100 hits of 100 would have no error.
+    cautious = (value * trials + 2) / (trials + 4)
+    spread = math.sqrt(cautious * (1 - cautious))
+    # Wilson's interval. SciPy's takes whole counts only, and `trials` need not be one.
+    z = critical_value(1 - CONFIDENCE, math.inf)
+    centre = (value * trials + z**2 / 2) / (trials + z**2)
+    reach = z * math.sqrt(value * (1 - value) * trials + z**2 / 4) / (trials + z**2)
+    return {
+        "value": value,
+        "error": spread / math.sqrt(trials),
+        "low": centre - reach if value > 0 else 0.0,
+        "high": centre + reach if value < 1 else 1.0,
+        "size": len(hits),
+        "spread": spread,
+        "groups": count,
+        "trials": trials,
+    }
+
+
+def _independent_trials(hits: np.ndarray, members: np.ndarray) -> float:
+    """Korn and Graubard's effective size. At worst, a group's items all agree and count once."""
+    sizes, value = np.bincount(members), hits.mean()
+    at_worst = float(len(hits) ** 2 / (sizes**2).sum())
+    if min(len(set(members[hits == outcome])) for outcome in (0, 1)) < FEWEST_GROUPS:
+        return at_worst
+    variance = max(_grouped_error(hits - value, members) ** 2, value * (1 - value) / len(hits))
+    z, t = (critical_value(FALSE_ALARMS, freedom) for freedom in (math.inf, len(sizes) - 1))
+    return max(float(value * (1 - value) / variance * (z / t) ** 2), at_worst)
 
 
 def _with_interval(

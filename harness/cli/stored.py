@@ -2,10 +2,14 @@
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..errors import InputError, did_you_mean
 from ..user_paths import user_path
 from .shared import Commands, add_suite_option, reports_folder, stored_run, suite_root
+
+if TYPE_CHECKING:
+    from ..verdicts.record import Record
 
 
 def add_commands(commands: Commands) -> None:
@@ -82,17 +86,24 @@ def _judge(options: argparse.Namespace) -> int:
         raise InputError(f"{results} would be replaced; choose another --report-dir")
     record = rejudge(stored, Suite.open(suite_root(options)))
     write_report(record, folder)
-    before = {claim.id: claim.verdict for claim in stored.claims}
+    before, after = _verdicts(stored), _verdicts(record)
     changes = [
-        f"{claim.id}: {before[claim.id]} -> {claim.verdict}"
-        for claim in record.claims
-        if claim.verdict != before[claim.id]
+        f"{name}: {before[name]} -> {now}" for name, now in after.items() if now != before[name]
     ]
     print(*closing(record), "", *changes or ["No verdict changed."], sep="\n")
     if looser := weakened(stored, record):
         print("\nThese checks are other or looser than in the stored run:", *looser, sep="\n")
     print(f"\nReport: {folder / HTML}")
     return 1 if record.problems else 0
+
+
+def _verdicts(record: "Record") -> dict[str, str]:
+    verdicts: dict[str, str] = {}
+    for claim in record.claims:
+        verdicts[claim.id] = claim.verdict
+        if claim.replication:
+            verdicts[claim.id] = "replicated" if claim.replication.held else "not replicated"
+    return verdicts
 
 
 def _diff(options: argparse.Namespace) -> int:

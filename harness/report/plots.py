@@ -96,7 +96,7 @@ def _with_unit(chart: Chart, claim: ClaimResult) -> Chart:
 
 def _with_intervals(chart: Chart, claim: ClaimResult) -> Chart:
     """A point that shows a sampled figure, and has no interval of its own, gets the figure's."""
-    samples = {figure.name: figure.sampling for figure in claim.figures}
+    samples = {figure.name: figure.estimate for figure in claim.figures}
     points = [
         point.model_copy(update={"low": sample.low, "high": sample.high})
         if sample and not point.interval and math.isclose(point.y or 0, sample.value)

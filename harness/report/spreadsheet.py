@@ -45,10 +45,10 @@ def _row(claim: ClaimResult, figure: FigureResult) -> list[object]:
 
 def _sample(figure: FigureResult) -> list[float | None]:
     """An estimate's interval and error are in the printed unit, as `measured` is."""
-    if not (figure.sampling and figure.confidence_interval):
+    if not (figure.estimate and figure.confidence_interval):
         return [None] * 4
-    error = figure.sampling.error * (100 if figure.percent else 1)
-    return [*figure.confidence_interval, error, figure.sampling.size]
+    error = figure.estimate.error * (100 if figure.percent else 1)
+    return [*figure.confidence_interval, error, figure.estimate.size]
 
 
 def _cell(value: object) -> object:

@@ -8,7 +8,7 @@ from typing import Self
 from pydantic import model_validator
 
 from .checks import ClaimChecks, Strict, digests
-from .measured import FigureResult, Measured
+from .measured import Estimates, FigureResult, Measured, estimates_of
 from .record import ClaimResult, Environment, Record, Verdict
 from .storage import read_stored, write_files
 
@@ -28,13 +28,15 @@ class AcceptedRun(Strict):
 class Entry(Strict):
     """The figures of one claim that were accepted from one run.
 
-    A percentage is kept as a fraction. `spans` has each rank's best and worst within noise.
+    A percentage is kept as a fraction. `spans` has each rank's best and worst within noise,
+    and `estimates` the sampling error of each figure that has one.
     """
 
     run: str
     verdict: Verdict | None = None
     figures: dict[str, Measured]
     spans: dict[str, tuple[int, int]] = {}
+    estimates: dict[str, Estimates] = {}
     ties: dict[str, int] = {}
 
     @classmethod
@@ -44,6 +46,7 @@ class Entry(Strict):
             verdict=claim.verdict,
             figures={figure.name: figure.value for figure in figures},
             spans={figure.name: figure.interval for figure in figures if figure.interval},
+            estimates=estimates_of(figures),
             ties=claim.ties,
         )
 
@@ -51,7 +54,8 @@ class Entry(Strict):
         kept = [name for name in self.figures if name not in set(names)]
         figures = {name: self.figures[name] for name in kept}
         spans = {name: self.spans[name] for name in kept if name in self.spans}
-        return self.model_copy(update={"figures": figures, "spans": spans})
+        estimates = {name: self.estimates[name] for name in kept if name in self.estimates}
+        return self.model_copy(update={"figures": figures, "spans": spans, "estimates": estimates})
 
 
 class AcceptedClaim(Entry):

@@ -34,6 +34,7 @@ class FigureCheck(Strict):
     key: bool = False
     fitted: bool = False
     discrepancy: bool = False
+    same_sample: bool = False
     guesses: list[str] = []
 
     @classmethod
@@ -48,11 +49,14 @@ class FigureCheck(Strict):
             key=figure.key,
             fitted=bool(figure.fitted),
             discrepancy=bool(figure.discrepancy),
+            same_sample=figure.same_sample,
             guesses=sorted(figure.assumed),
         )
 
     def weaker_than(self, old: "FigureCheck") -> Iterator[str]:
         for key, before in old.rule.items() if self.rule else ():
+            if self.same_sample and key in _ALLOWANCES:  # the digits are a tighter check
+                continue
             if key not in self.rule:
                 yield f"its check `{key} = {as_toml(before)}` is gone"
             elif not _as_tight(key, before, self.rule[key]):
@@ -73,6 +77,7 @@ class FigureCheck(Strict):
             "a near-tie could now excuse it": self.stepwise > old.stepwise and bool(old.rule),
             "it is no longer a key figure": self.key < old.key,
             "it is no longer marked as fitted": self.fitted < old.fitted,
+            "it is no longer marked as same_sample": self.same_sample < old.same_sample,
             "it now has a recorded discrepancy": self.discrepancy > old.discrepancy,
         }
         yield from (text for text, happened in changes.items() if happened)

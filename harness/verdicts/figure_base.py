@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 from pydantic import ValidationInfo, field_validator
 
@@ -53,6 +53,10 @@ class Figure(Table):
     @abstractmethod
     def target(self) -> Target: ...
 
+    def for_another_sample(self, measured: object) -> Self:
+        """What it is held to when its inputs are not the usual ones."""
+        return self
+
     @abstractmethod
     def compare(self, measured: Any) -> Comparison:
         """Raises TypeError or ValueError if `measured` is no measurement of this kind."""
@@ -64,6 +68,12 @@ def plain(value: Any) -> Any:
         return value.value
     single = hasattr(value, "item") and math.prod(getattr(value, "shape", (0,))) == 1
     return value.item() if single else value
+
+
+def refuse_a_table(measured: object) -> None:
+    """Iterating a DataFrame yields its column labels, which could pass for a set or a trend."""
+    if hasattr(measured, "columns"):
+        raise TypeError("should be one column, not a whole table")
 
 
 def finite(value: object) -> float:

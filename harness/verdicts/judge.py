@@ -5,23 +5,27 @@ from dataclasses import dataclass, field
 
 from ..errors import InputError, shortened
 from .expectations import Expectation
-from .measured import FigureResult, ReadingResult, Trial, VersionResult
+from .measured import FigureResult, ReadingResult, Trial, VersionResult, estimates_of
 from .pinning import how_to_pin
 from .readings import Reading
 from .record import ClaimResult, Missing, Verdict
-from .wording import describe, sample_needed
+from .wording import describe, sample_needed, unlisted_guesses
 
 Figures = Mapping[str, object]
 
 
 @dataclass(frozen=True)
 class Circumstances:
-    """What bears on a claim's figures. `resources` has those that each was measured on."""
+    """What bears on a claim's figures. `resources` has those that each was measured on.
+
+    `read` names the assumed inputs that the test read.
+    """
 
     missing: Sequence[Missing] = ()
     readings: Sequence[ReadingResult] = ()
     explanations: Mapping[str, Figures] = field(default_factory=dict)
     resources: Mapping[str, list[str]] = field(default_factory=dict)
+    read: Sequence[str] = ()
 
 
 def judge(claim: Expectation, measured: Figures, given: Circumstances | None = None) -> ClaimResult:
@@ -42,18 +46,25 @@ def judge(claim: Expectation, measured: Figures, given: Circumstances | None = N
         return errored(claim, f"Under the reading {untried[0].label}: {untried[0].problem}")
     result = _result(claim, verdict, _reason(figures, given), figures)
     result.missing, result.readings = list(given.missing), list(given.readings)
-    result.stands = _stands(result)
+    result.stands, result.read = _stands(result), list(given.read)
+    if any(not (figure.ok or figure.excused or figure.discrepancy) for figure in figures):
+        result.unlisted_guesses = _unlisted_guesses(claim, given.read)
+    if result.unlisted_guesses:
+        result.reason = f"{result.reason}\n{unlisted_guesses(result.unlisted_guesses)}"
     for name, own in others.items():
         result.alternatives[name] = Trial(held=all(figure.ok for figure in own), figures=own)
     return result
 
 
-def judge_replication(claim: Expectation, measured: Figures, release: str) -> ClaimResult:
+def judge_replication(
+    claim: Expectation, measured: Figures, release: str, *, whole: bool = True
+) -> ClaimResult:
     """On another SAE release only directions can carry over, and the paper gets no verdict."""
     try:
-        figures = [f for f in _compare(claim, measured, whole=True) if f.direction_held is not None]
+        figures = _compare(claim, measured, whole=whole)
     except InputError as error:
         return errored(claim, str(error))
+    figures = [figure for figure in figures if figure.direction_held is not None]
     if not figures:
         return errored(claim, "it is marked `replicates`, but no figure has a direction")
     figures = [_direction_only(figure) for figure in figures]
@@ -68,7 +79,7 @@ def judge_replication(claim: Expectation, measured: Figures, release: str) -> Cl
 def judge_version(claim: Expectation, measured: Figures, label: str) -> VersionResult:
     """Under a variation only the key figures are held to the paper, and the values are kept."""
     try:
-        figures = _compare(claim, measured)
+        figures = _compare(claim, measured, varied=True)
     except InputError as error:
         return VersionResult(label=label, problem=str(error))
     if claim.table.key:
@@ -78,6 +89,7 @@ def judge_version(claim: Expectation, measured: Figures, label: str) -> VersionR
     return VersionResult(
         label=label,
         values={figure.name: figure.measured for figure in figures},
+        estimates=estimates_of(figures),
         reversed=[figure.name for figure in failing if not figure.key_undecided],
         undecided=[figure.name for figure in failing if figure.key_undecided],
     )
@@ -88,13 +100,13 @@ def judge_reading(
 ) -> ReadingResult:
     found = VersionResult(label=reading.label, problem=problem)
     found = found if problem else judge_version(claim, measured, reading.label)
-    figures = [] if found.problem else _compare(claim, measured)
+    figures = [] if found.problem else _compare(claim, measured, varied=True)
     return ReadingResult(
         **dict(found),
         inputs=list(reading.changes),
         adopt=reading.adopt,
         excuses=reading.excuses,
-        differs=[figure.name for figure in figures if not (figure.ok or _too_few(figure))],
+        differs=[figure.name for figure in figures if not (figure.ok or figure.undecided)],
     )
 
 
@@ -106,7 +118,16 @@ def errored(claim: Expectation, reason: str) -> ClaimResult:
     return _result(claim, "error", reason, [])
 
 
-def _compare(claim: Expectation, measured: Figures, *, whole: bool = False) -> list[FigureResult]:
+def _unlisted_guesses(claim: Expectation, read: Sequence[str]) -> list[str]:
+    """A stored run may have read an input that has been confirmed since."""
+    confirmed = [name for name, entry in claim.inputs.items() if entry.source != "assumed"]
+    return sorted(set(read).difference(claim.rests_on, confirmed))
+
+
+def _compare(
+    claim: Expectation, measured: Figures, *, whole: bool = False, varied: bool = False
+) -> list[FigureResult]:
+    """`varied` figures were measured on other inputs than the usual ones."""
     declared = claim.table.figures
     if whole and (lacking := [name for name in declared if name not in measured]):
         raise InputError(f"{', '.join(lacking)}: declared but not measured")
@@ -116,8 +137,11 @@ def _compare(claim: Expectation, measured: Figures, *, whole: bool = False) -> l
         raise InputError("it has no figure; measure one and hand it to claim.check()")
     figures = []
     for name in filter(measured.__contains__, declared):
+        figure = declared[name]
+        if varied or claim.figures[name].supplied:
+            figure = figure.for_another_sample(measured[name])
         try:
-            comparison = declared[name].compare(measured[name])
+            comparison = figure.compare(measured[name])
         except (TypeError, ValueError) as error:
             raise InputError(shortened(f"{name}: {error}")) from error
         figures.append(FigureResult(**dict(claim.figures[name]) | dict(comparison)))
@@ -129,13 +153,14 @@ def _excuse_by_readings(figures: list[FigureResult], readings: Sequence[ReadingR
 
     A reading that gives those too is named first, since it is likely to be the paper's.
     """
+    figures = [figure for figure in figures if figure.supplied or not figure.same_sample]
     firm = [figure for figure in figures if not figure.assumed]
     for group in (figures, firm, [figure for figure in firm if not figure.discrepancy]):
         for reading in readings:
             held = reading.values.keys() - reading.differs
             if reading.excuses and all(figure.name in held for figure in group):
                 for figure in group:
-                    figure.given_by = None if figure.ok or _too_few(figure) else reading.label
+                    figure.given_by = None if figure.ok or figure.undecided else reading.label
                 return
 
 
@@ -154,7 +179,8 @@ def _stands(claim: ClaimResult) -> bool | None:
             r.excuses and names <= r.values.keys() - set(r.reversed).intersection(r.differs)
             for r in claim.readings
         )
-        return None if any(saving) else False
+        stale = any(figure.same_sample and not figure.asserted for figure in firm)
+        return None if any(saving) and not stale else False
     if any(figure.key for figure in claim.unmeasured) or not claim.key_figures:
         return None
     return all(figure.asserted for figure in claim.key_figures) or None
@@ -173,7 +199,7 @@ def _reason(figures: list[FigureResult], given: Circumstances) -> str | None:
     missed = sorted((figure for figure in figures if not figure.ok), key=lambda f: f.excused)
     lines = [f"{describe(f)}; it holds now, so remove its recorded discrepancy" for f in mended]
     lines += map(describe, missed)
-    lines += [f"The sample does not decide it: {sample_needed(f)}." for f in missed if _too_few(f)]
+    lines += [f"The sample does not decide it: {sample_needed(f)}." for f in missed if f.undecided]
     if assumed := dict.fromkeys(name for figure in missed for name in figure.assumed):
         lines += [f"Assumed, and so perhaps not the paper's: {', '.join(assumed)}."]
         lines += _direction(figures)
@@ -187,10 +213,6 @@ def _reason(figures: list[FigureResult], given: Circumstances) -> str | None:
         lines += ["No declared reading gives the paper's figures."]
     lines += dict.fromkeys(absent.reason for absent in given.missing)
     return "\n".join(lines) or None
-
-
-def _too_few(figure: FigureResult) -> bool:
-    return bool(figure.sampling and figure.sampling.undecided)
 
 
 def _direction(figures: list[FigureResult]) -> list[str]:

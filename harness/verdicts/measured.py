@@ -1,16 +1,23 @@
 """The part of the record that is about single figures."""
 
 import math
+from dataclasses import fields
+from typing import Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
-Measured = int | float | str | list[str] | list[float] | dict[str, float | None] | None
+from ..analysis.estimates import Estimate
+
+Measured = int | float | str | list[str] | list[float | None] | dict[str, float | None] | None
+# The estimate behind a number, or those behind an order by name, or a trend by place from "0".
+Estimates = Estimate | dict[str, Estimate]
 
 
 class Target(BaseModel):
     """What a figure is held to. `tolerance` is in the printed unit.
 
     `rule` says the same in a form that does not depend on how the numbers were typed.
+    A value of the `same_sample` came from the very sample and inputs that the test uses.
     """
 
     published: str | None = None
@@ -18,6 +25,7 @@ class Target(BaseModel):
     percent: bool = False
     tolerance: float | None = None
     rule: dict[str, float | str] = {}
+    same_sample: bool = False
 
 
 class Sampling(BaseModel):
@@ -34,9 +42,20 @@ class Sampling(BaseModel):
     size: int
     spread: float
     groups: int | None
+    trials: float | None = None
     z: float
     rounding: float | None
     precision: float | None
+    undecided: bool
+    key_undecided: bool
+    needed: int | None
+
+
+class SampledParts(BaseModel):
+    """The estimates in an order or a trend. `needed` and `groups` are of the smallest sample."""
+
+    parts: dict[str, Estimate]
+    groups: int | None
     undecided: bool
     key_undecided: bool
     needed: int | None
@@ -50,7 +69,23 @@ class Comparison(Target):
     difference: float | None = None
     ok: bool
     direction_held: bool | None = None
-    sampling: Sampling | None = None
+    sampling: Sampling | SampledParts | None = None
+
+    @property
+    def estimate(self) -> Estimate | None:
+        """What the test handed in, if that was one estimate."""
+        if not isinstance(self.sampling, Sampling):
+            return None
+        return Estimate(**{key.name: getattr(self.sampling, key.name) for key in fields(Estimate)})
+
+    @property
+    def estimates(self) -> Estimates | None:
+        return self.sampling.parts if isinstance(self.sampling, SampledParts) else self.estimate
+
+    @property
+    def undecided(self) -> bool:
+        """Whether its sample neither confirms nor refutes it."""
+        return bool(self.sampling and self.sampling.undecided)
 
     @property
     def asserted(self) -> bool:
@@ -71,8 +106,8 @@ class Comparison(Target):
     @property
     def confidence_interval(self) -> tuple[float, float] | None:
         """The 95% interval of an estimate, in the printed unit."""
-        scale = 100 if self.percent else 1
-        return (self.sampling.low * scale, self.sampling.high * scale) if self.sampling else None
+        scale, estimate = 100 if self.percent else 1, self.estimate
+        return (estimate.low * scale, estimate.high * scale) if estimate else None
 
     @property
     def points_as_printed(self) -> bool | None:
@@ -114,6 +149,13 @@ class ExpectedFigure(Target):
     why: str | None
     discrepancy: str | None
 
+    @model_validator(mode="after")
+    def _no_guess_excuses_the_same_sample(self) -> Self:
+        """The published value came from these very inputs, whatever their labels."""
+        if self.same_sample and not self.supplied:
+            self.assumed, self.listed = [], []
+        return self
+
     @property
     def stated_tolerance(self) -> float | None:
         """The part of the tolerance that does not depend on the sample."""
@@ -129,16 +171,12 @@ class FigureResult(Comparison, ExpectedFigure):
     @property
     def excused(self) -> bool:
         """Whether a mismatch may be our fault, and not the paper's."""
-        return bool(self.assumed or self.given_by or (self.sampling and self.sampling.undecided))
+        return bool(self.assumed or self.given_by or self.undecided)
 
     @property
     def mended(self) -> bool:
-        """Whether it holds in spite of a recorded discrepancy.
-
-        A note on a figure that was rounded twice is still true, and older suites have such notes.
-        """
-        rounded_twice = abs(self.difference or 0) * 1.1 > (self.tolerance or 0) > 0
-        return bool(self.ok and self.discrepancy) and not (rounded_twice and not self.sampling)
+        """Whether it holds in spite of a recorded discrepancy."""
+        return bool(self.ok and self.discrepancy)
 
     @property
     def firm(self) -> bool:
@@ -147,13 +185,17 @@ class FigureResult(Comparison, ExpectedFigure):
 
     @property
     def stated_tolerance(self) -> float | None:
-        return self.sampling.rounding if self.sampling else self.tolerance
+        return self.sampling.rounding if isinstance(self.sampling, Sampling) else self.tolerance
 
     @property
     def jumps(self) -> bool:
         """`stepwise`, but for the older records that say so of every number without a unit."""
         texts = isinstance(self.measured, list) and all(isinstance(v, str) for v in self.measured)
         return self.stepwise and bool(self.rule or texts or isinstance(self.measured, int | str))
+
+
+def estimates_of(figures: list[FigureResult]) -> dict[str, Estimates]:
+    return {figure.name: found for figure in figures if (found := figure.estimates)}
 
 
 class Trial(BaseModel):
@@ -171,6 +213,7 @@ class VersionResult(BaseModel):
 
     label: str
     values: dict[str, Measured] = {}
+    estimates: dict[str, Estimates] = {}
     reversed: list[str] = []
     undecided: list[str] = []
     problem: str | None = None

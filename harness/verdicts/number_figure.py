@@ -1,13 +1,12 @@
 """A figure that is one number, held to a published value, to bounds, or to both."""
 
-import operator
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 from numbers import Integral
 from typing import Annotated, Any, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, StrictBool, ValidationInfo, field_validator, model_validator
 
 from .. import printed
 from ..analysis.estimates import Estimate
@@ -15,14 +14,8 @@ from ..datafiles import Count, Text
 from ..printed import Printed
 from .figure_base import WHOLE_UNITS, Figure, finite, plain
 from .measured import Comparison, Target
-from .sampled import compare_estimate
+from .sampled import BOUNDS, compare_estimate
 
-BOUNDS = {
-    "above": operator.gt,
-    "at_least": operator.ge,
-    "below": operator.lt,
-    "at_most": operator.le,
-}
 SAMPLING = ("precision", "standard_error")
 
 
@@ -45,10 +38,11 @@ class NumberFigure(Figure):
     at_least: Any = None
     below: Any = None
     at_most: Any = None
-    # For an estimate: the widest allowance that is still evidence, and the paper's own sample.
+    # For an estimate: the largest difference that is still a match, and the paper's own sample.
     precision: Any = None
     standard_error: Any = None
     sample_size: Annotated[Count, Field(ge=1)] | None = None
+    same_sample: StrictBool = False
 
     @model_validator(mode="before")
     @classmethod
@@ -78,6 +72,11 @@ class NumberFigure(Figure):
             raise ValueError("write all of a figure's numbers as percentages, or none")
         if self._sampled and self.published is None:
             raise ValueError("precision, sample_size and standard_error go with a published value")
+        if self.same_sample and (self.published is None or self._sampled):
+            raise ValueError(
+                "same_sample holds a published value to its digits, so it needs one, "
+                "and takes no precision, sample_size or standard_error"
+            )
         if self.sample_size and "standard_error" in numbers:
             raise ValueError("give the paper's sample_size or its standard_error, and not both")
         if any(numbers[key].value <= 0 for key in SAMPLING if key in numbers):
@@ -153,7 +152,14 @@ class NumberFigure(Figure):
             percent=self._percent,
             tolerance=None if self.published is None else float(self._tolerance),
             rule=rule,
+            same_sample=self.same_sample,
         )
+
+    def for_another_sample(self, measured: object) -> Self:
+        """A value of the same sample then has that sample's error, like any published one."""
+        if not (self.same_sample and isinstance(measured, Estimate)):
+            return self
+        return self.model_copy(update={"same_sample": False, "sample_size": measured.size})
 
     def _span(self, measured: object) -> tuple[Decimal, Decimal, Decimal]:
         """The measurement in the printed unit, and the least and most that it stands for."""
@@ -174,6 +180,9 @@ class NumberFigure(Figure):
         if measured is None:
             return result
         if isinstance(measured, Estimate):
+            if self.same_sample:
+                difference = self._span(measured)[0] - numbers["published"].value
+                result.difference, result.ok = float(difference), abs(difference) <= self._tolerance
             return compare_estimate(result, measured)
         if self._sampled:
             raise TypeError(f"should be a Mean, a Share or a Ratio, not {measured!r}")

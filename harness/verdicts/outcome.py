@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from .drift import Guard
-from .record import ClaimResult, Missing, Outcome, Record
+from .record import ClaimResult, Missing, Outcome, Record, Required
 from .standing import answer
 
 
@@ -29,7 +29,13 @@ class Policy:
 def conclude(judged: ClaimResult, guard: Guard | None, policy: Policy) -> ClaimResult:
     """The judged claim with its standing to the baseline, its pytest outcome and its one line."""
     claim = guard.hold(judged) if guard else judged
-    return claim.model_copy(update={"outcome": outcome(claim, policy), "answer": answer(claim)})
+    required = Required(
+        require_all=policy.require_all,
+        on_gpu=policy.on_gpu,
+        require_baseline=policy.require_baseline,
+    )
+    changes = {"outcome": outcome(claim, policy), "answer": answer(claim), "required": required}
+    return claim.model_copy(update=changes)
 
 
 def outcome(claim: ClaimResult, policy: Policy) -> Outcome:

@@ -7,7 +7,7 @@ from numbers import Integral
 from ..analysis.estimates import Estimate
 from ..datafiles import as_toml, toml_key
 from .expectations import Expectation
-from .figure_base import finite, plain
+from .figure_base import finite, plain, refuse_a_table
 from .number_figure import Rank
 
 DIGITS = 3
@@ -36,14 +36,17 @@ def suggested_figures(measured: Mapping[str, object]) -> list[str]:
 
 def _table(value: object) -> dict[str, object]:
     if isinstance(value, Estimate):
-        return _table(value.value) | {"sample_size": value.size}
+        return _table(value.value) | {"same_sample": True}
+    refuse_a_table(value)
     match value := plain(value):
         case Rank():
             return {"published": str(int(value.value)), "unit": "rank"}
         case str():
             return {"text": value}
         case Mapping():
-            return {"order": [str(n) for n in sorted(value, key=lambda n: -finite(value[n]))]}
+            return {
+                "order": [str(plain(n)) for n in sorted(value, key=lambda n: -finite(value[n]))]
+            }
         case set() | frozenset():
             return {"set": sorted(str(plain(member)) for member in value)}
         case Collection():

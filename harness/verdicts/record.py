@@ -109,11 +109,21 @@ class Missing(BaseModel):
     reason: str
 
 
+class Required(BaseModel):
+    """The options of a run that decide whether something missing fails a claim."""
+
+    require_all: bool | None
+    on_gpu: bool
+    require_baseline: bool
+
+
 class ClaimResult(BaseModel):
     """`stands` is about the key figures, and `verdict` about all of them.
 
     `loosened` says which of its checks are gone or weaker than the baseline's, which is drift too.
     `moved` beside an `unchanged` baseline means that one of `ties` went the other way.
+    `read` names the assumed inputs that its test read. If it is contradicted with no recorded
+    discrepancy, `unlisted_guesses` has those of them that it does not declare.
     """
 
     id: str
@@ -131,9 +141,12 @@ class ClaimResult(BaseModel):
     superseded: str | None
     note: str | None
     rests_on: list[str]
+    read: list[str] = []
+    unlisted_guesses: list[str] = []
     figures: list[FigureResult]
     unmeasured: list[ExpectedFigure] = []
     missing: list[Missing] = []
+    required: Required | None = None
     readings: list[ReadingResult] = []
     alternatives: dict[str, Trial] = {}
     replication: Trial | None = None

@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from typing import Literal
 
+from .. import printed
+from .figure_base import WHOLE_UNITS
 from .measured import FigureResult
 from .record import ClaimResult
-from .wording import against_the_paper, listing, sample_needed
+from .wording import against_the_paper, listing, sample_needed, unlisted_guesses
 
 Standing = Literal["stands", "stands_apart", "fails", "open", "not_run", "unjudged", "withdrawn"]
 NAMES: dict[Standing, str] = {
@@ -48,6 +50,8 @@ def standing_as_printed(claim: ClaimResult) -> Standing:
 def answer(claim: ClaimResult) -> str:
     """For example: "It stands, and every digit matches."."""
     line = _answer_as_printed(claim)
+    if claim.unlisted_guesses:
+        line += f" {unlisted_guesses(claim.unlisted_guesses)}"
     if claim.superseded:
         return f"The author withdrew this finding. As printed, {line[0].lower()}{line[1:]}"
     return line
@@ -74,10 +78,7 @@ def _stands(claim: ClaimResult) -> str:
     if missed := [figure for figure in claim.figures if not figure.ok]:
         line = f"It stands, and {_differences(missed)}."
     else:
-        within = " within sampling error" * any(figure.sampling for figure in claim.figures)
-        line = (
-            f"It stands, and every digit {'that was measured ' * claim.partly_run}matches{within}."
-        )
+        line = f"It stands, and {_agreement(claim)}."
     if fitted := _fitted_to(claim):
         was = "were" if fitted[1:] else "was"
         return f"{line} That is no independent evidence: {listing(fitted)} {was} fitted to it."
@@ -87,6 +88,30 @@ def _stands(claim: ClaimResult) -> str:
         )
         return f"{line} It rests on {whose} {listing(guessed)}."
     return line
+
+
+def _agreement(claim: ClaimResult) -> str:
+    """How a claim's figures hold, if they all do. Only a published number has digits to match."""
+    measured = " that was measured" if claim.partly_run else ""
+    numbers = [figure for figure in claim.figures if figure.difference is not None]
+    if not numbers:
+        return f"every figure{measured} holds"
+    if any(figure.sampling and not figure.same_sample for figure in numbers):
+        closeness = "within sampling error"
+    elif not all(map(_digits_match, numbers)):
+        closeness = "within its tolerance"
+    elif len(numbers) == len(claim.figures):
+        return f"every digit{measured} matches"
+    else:
+        closeness = "to its last digit"
+    if len(numbers) == len(claim.figures):
+        return f"every figure{measured} matches {closeness}"
+    return f"every figure{measured} holds, each published number {closeness}"
+
+
+def _digits_match(figure: FigureResult) -> bool:
+    published = printed.parse(figure.published, whole=figure.unit in WHOLE_UNITS)
+    return abs(figure.difference or 0) <= float(published.rounding)
 
 
 def _open(failing: list[FigureResult]) -> str:
@@ -113,7 +138,7 @@ def _not_run(claim: ClaimResult) -> str:
 
 def _differences(missed: list[FigureResult]) -> str:
     """A figure that its sample leaves undecided is not known to differ."""
-    undecided = [figure for figure in missed if figure.sampling and figure.sampling.undecided]
+    undecided = [figure for figure in missed if figure.undecided]
     groups = {
         "these figures differ": [figure for figure in missed if figure not in undecided],
         "the sample is too small to decide": undecided,

@@ -22,10 +22,12 @@ def show_value(value: Measured, digits: int = 4) -> str:
         case None | []:
             return "none"
         case str(text):
-            # A token can be a line break or a bare space, which would show as nothing.
-            return text if text.isprintable() and text.strip() else json.dumps(text)
+            # A token's line break or outer space would show as nothing.
+            if text and text.isprintable() and text == text.strip():
+                return text
+            return json.dumps(text, ensure_ascii=not text.isprintable())
         case dict(values):
-            return ", ".join(f"{name} {show_number(v, digits)}" for name, v in values.items())
+            return ", ".join(f"{show_value(n)} {show_number(v, digits)}" for n, v in values.items())
         case list(values):
             return ", ".join(show_value(item, digits) for item in values)
         case number:
@@ -39,7 +41,7 @@ def show_measured(figure: FigureResult) -> str:
     text = show_number(figure.measured, max(4, printed_digits)) + _suffix(figure)
     if figure.interval and figure.interval[0] != figure.interval[1]:
         text += " ({} to {} within noise)".format(*figure.interval)
-    if (sample := figure.sampling) and (ends := figure.confidence_interval):
+    if (sample := figure.estimate) and (ends := figure.confidence_interval):
         low, high = (show_number(end, 3) + _suffix(figure) for end in ends)
         groups = f" in {sample.groups} groups" if sample.groups else ""
         text += f" [95%: {low} to {high}; n = {sample.size:,}{groups}]"
@@ -51,6 +53,15 @@ def sample_needed(figure: FigureResult) -> str:
     if sample is None or sample.needed is None:
         return f"no sample is large enough for {figure.label}"
     return f"{figure.label} needs about {sample.needed:,} {'groups' if sample.groups else 'items'}"
+
+
+def unlisted_guesses(names: Sequence[str]) -> str:
+    """For a contradicted claim whose test read these assumed inputs without declaring them."""
+    noun, pronoun = ("inputs", "them") if len(names) > 1 else ("input", "it")
+    return (
+        f"The assumed {noun} {listing(names)}, which the test read, may be the cause: "
+        f"list {pronoun} in `rests_on` if so, and otherwise in `measured_on`."
+    )
 
 
 def show_difference(figure: FigureResult) -> str:
