@@ -36,6 +36,7 @@ def test_the_tutorial_works_as_written(tmp_path):
                     said += run(["bash", "-c", line], status=int(line.endswith("# fails")))
 
     assert "add this to expected/task.toml" in said
+    assert "same_sample = true" in said
     claims = json.loads((folder / "reports/latest/results.json").read_bytes())["claims"]
     assert [claim["stands"] for claim in claims] == [True] * 3
     assert len(json.loads((folder / "expected/baseline.json").read_bytes())["claims"]) == 3
