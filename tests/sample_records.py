@@ -69,7 +69,7 @@ def one_claim():
 def sampled():
     """A mean that holds, and a share whose sample is too small to decide it."""
     toml = """key = ["x"]
-        figures.x = { published = "3.5", unit = "logit" }
+        figures.x = { published = "3.5", unit = "logit", precision = 0.5 }
         figures.hits.published = "80%"
     """
     mean = Mean(3.5 + np.tile([-1, 1], 50))

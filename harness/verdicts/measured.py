@@ -62,11 +62,15 @@ class SampledParts(BaseModel):
 
 
 class Comparison(Target):
-    """A measurement beside what was expected of it. Numbers are in the printed unit."""
+    """A measurement beside what was expected of it. Numbers are in the printed unit.
+
+    `digits_differ` if it does not round to the published value, even if it is within tolerance.
+    """
 
     measured: Measured
     interval: tuple[int, int] | None = None
     difference: float | None = None
+    digits_differ: bool = False
     ok: bool
     direction_held: bool | None = None
     sampling: Sampling | SampledParts | None = None

@@ -180,8 +180,9 @@ class NumberFigure(Figure):
         if measured is None:
             return result
         if isinstance(measured, Estimate):
-            if self.same_sample:
-                difference = self._span(measured)[0] - numbers["published"].value
+            if self.published is not None:
+                difference = Decimal(str(measured.value)) * self._scale - numbers["published"].value
+                result.digits_differ = abs(difference) > self._rounding
                 result.difference, result.ok = float(difference), abs(difference) <= self._tolerance
             return compare_estimate(result, measured)
         if self._sampled:
@@ -198,6 +199,7 @@ class NumberFigure(Figure):
         if self.published is not None:
             target = numbers["published"].value
             result.difference = float(value - target)
+            result.digits_differ = abs(value - target) > self._rounding
             result.ok &= low - self._tolerance <= target <= high + self._tolerance
             if numbers["published"].rounding == 0:  # "exactly zero" is a direction too
                 result.direction_held = result.ok

@@ -28,7 +28,7 @@ Step = tuple[str, str, str]
 def compare_estimate(result: Comparison, estimate: Estimate) -> Comparison:
     """`result` has the target: its `rule` in fractions, and its tolerance in the printed unit.
 
-    For a figure of the `same_sample`, `result.ok` already says whether the digits match.
+    It also has the difference, and `ok` as for a plain number, which decides the `same_sample`.
     """
     scale, rounding = 100 if result.percent else 1, result.tolerance
     rule = {key: float(number) for key, number in result.rule.items()}
@@ -50,7 +50,6 @@ def compare_estimate(result: Comparison, estimate: Estimate) -> Comparison:
         precision = _precision(rule)
         if not precision and estimate.trials is None:
             raise ValueError("an estimate that is held to zero needs a `precision`")
-        result.difference = (estimate.value - rule["published"]) * scale
         result.tolerance = rounding + _allowance(estimate, rule) * scale
 
     bounded = bool(rule.keys() & BOUNDS)

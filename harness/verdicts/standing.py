@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from .. import printed
-from .figure_base import WHOLE_UNITS
 from .measured import FigureResult
 from .record import ClaimResult
 from .wording import against_the_paper, listing, sample_needed, unlisted_guesses
@@ -98,7 +96,7 @@ def _agreement(claim: ClaimResult) -> str:
         return f"every figure{measured} holds"
     if any(figure.sampling and not figure.same_sample for figure in numbers):
         closeness = "within sampling error"
-    elif not all(map(_digits_match, numbers)):
+    elif any(figure.digits_differ for figure in numbers):
         closeness = "within its tolerance"
     elif len(numbers) == len(claim.figures):
         return f"every digit{measured} matches"
@@ -107,11 +105,6 @@ def _agreement(claim: ClaimResult) -> str:
     if len(numbers) == len(claim.figures):
         return f"every figure{measured} matches {closeness}"
     return f"every figure{measured} holds, each published number {closeness}"
-
-
-def _digits_match(figure: FigureResult) -> bool:
-    published = printed.parse(figure.published, whole=figure.unit in WHOLE_UNITS)
-    return abs(figure.difference or 0) <= float(published.rounding)
 
 
 def _open(failing: list[FigureResult]) -> str:
