@@ -7,10 +7,10 @@ from harness.datafiles import (
     Repeats,
     Share,
     Table,
-    Text,
     distinct,
     reject_repeats,
 )
+from harness.datafiles import InputText as Text
 
 __all__ = [
     "Count",

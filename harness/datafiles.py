@@ -30,6 +30,7 @@ T = TypeVar("T")
 LARGEST_TOML, LONGEST_LINE = 2_000_000, 50_000  # in bytes, and in characters
 DEEPEST_NESTING, LARGEST_INTEGER, MOST_REPEATS = 32, 2**63, 10_000
 MOST_PROBLEMS = 3
+_TOO_DEEP = f"nested deeper than the limit of {DEEPEST_NESTING} levels"
 
 _PLAIN_MESSAGES = {
     "extra_forbidden": "unknown key",
@@ -41,10 +42,18 @@ _PLAIN_MESSAGES = {
 
 
 def _tidy(text: str) -> str:
-    """Stray and non-breaking spaces come along with pasted text, and would change its tokens."""
+    """For names and sentences, which are kept on one line."""
     if not text.strip():
         raise ValueError("should not be empty")
     return " ".join(text.split())
+
+
+def _as_written(text: str) -> str:
+    """For what a model may read. Only what pasting adds is undone, so lines and indents stay."""
+    text = re.sub("[\u00a0\u2000-\u200a\u202f]", " ", text).strip(" ")
+    if not text:
+        raise ValueError("should not be empty")
+    return text
 
 
 def _share(number: object) -> float:
@@ -59,6 +68,7 @@ def _number(number: object) -> float:
 
 
 Text = Annotated[str, AfterValidator(_tidy)]
+InputText = Annotated[str, AfterValidator(_as_written)]
 Number = Annotated[float, BeforeValidator(_number)]
 Share = Annotated[float, BeforeValidator(_share), Field(ge=0, le=1)]
 Count = Annotated[
@@ -105,25 +115,27 @@ def read_text(path: Path, most_bytes: int | None = None) -> str:
     return text
 
 
-def check_limits(data: object, path: Path) -> None:
-    """Refuses what would break whoever walks the data or does arithmetic on it."""
-    level = [data]
-    for _ in range(DEEPEST_NESTING):
-        inner: list[object] = []
-        for value in level:
-            if isinstance(value, dict | list):
-                inner += value.values() if isinstance(value, dict) else value
-            elif isinstance(value, float) and not math.isfinite(value):
-                raise InputError(f"{path}: it holds {value}, which is not a finite number")
-            elif isinstance(value, int) and abs(value) > LARGEST_INTEGER:
-                raise InputError(f"{path}: it holds an integer beyond the limit of 2^63")
-        level = inner
-    if level:
-        raise _too_deep(path)
+def beyond_limits(data: object, largest_integer: int) -> str | None:
+    """Names the first value that would break whoever walks the data or does arithmetic on it."""
+    found = _first_beyond(data, largest_integer, DEEPEST_NESTING)
+    if found is None:
+        return None
+    keys, problem = found
+    return f"{shortened('.'.join(keys)) or 'it'} {problem}"
 
 
-def _too_deep(path: Path) -> InputError:
-    return InputError(f"{path}: nested deeper than the limit of {DEEPEST_NESTING} levels")
+def _first_beyond(value: object, largest: int, levels_left: int) -> tuple[list[str], str] | None:
+    if levels_left == 0:
+        return [], f"is {_TOO_DEEP}"
+    if isinstance(value, float) and not math.isfinite(value):
+        return [], f"holds {value}, which is not a finite number"
+    if isinstance(value, int) and abs(value) > largest:
+        return [], f"holds an integer beyond the limit of 2^{round(math.log2(largest))}"
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value, start=1):
+            if found := _first_beyond(item, largest, levels_left - 1):
+                return [str(key), *found[0]], found[1]
+    return None
 
 
 def visible_files(folder: Path) -> list[Path]:
@@ -157,10 +169,11 @@ def read_toml(path: Path) -> dict[str, Any]:
         hint += " (the line has a non-breaking space)" * ("\u00a0" in line)
         raise InputError(f"{path}: {shortened(f'{error}{hint}: {line}')}") from error
     except RecursionError:
-        raise _too_deep(path) from None
+        raise InputError(f"{path}: {_TOO_DEEP}") from None
     except ValueError as error:  # Python reads no integer of thousands of digits
         raise InputError(f"{path}: it holds an integer beyond the limit of 2^63") from error
-    check_limits(data, path)
+    if problem := beyond_limits(data, LARGEST_INTEGER):
+        raise InputError(f"{path}: {problem}")
     return data
 
 
@@ -171,7 +184,9 @@ def as_toml(value: object) -> str:
         return f"{{ {', '.join(pairs)} }}"
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(as_toml, value))}]"
-    return json.dumps(value, ensure_ascii=False)
+    return json.dumps(value, ensure_ascii=False).replace(
+        "\x7f", "\\u007f"
+    )  # TOML takes no bare DEL
 
 
 def toml_key(key: str) -> str:

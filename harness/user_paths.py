@@ -1,9 +1,34 @@
 """Paths as people type them."""
 
 import os
+import unicodedata
 from pathlib import Path
 
 
 def user_path(text: str | Path) -> Path:
     """`Path.expanduser` would raise RuntimeError on a slip such as ~models/gpt2."""
     return Path(os.path.expanduser(text))  # noqa: PTH111
+
+
+def as_on_disk(root: Path, path: Path) -> Path:
+    """A path from a TOML file, with each name spelt as its folder has it.
+
+    An accented letter is one code point or two, and reading the file has made it one.
+    """
+    found = root
+    for name in path.parts:
+        alike = [] if name.isascii() else _spellings(found, name)
+        if len(alike) > 1:
+            raise ValueError(
+                f"{found} has two entries named {name}, which differ only in how an accent is "
+                "encoded; rename one"
+            )
+        found = alike[0] if alike else found / name
+    return found
+
+
+def _spellings(folder: Path, name: str) -> list[Path]:
+    composed = unicodedata.normalize("NFC", name)
+    return [
+        path for path in folder.glob("*") if unicodedata.normalize("NFC", path.name) == composed
+    ]

@@ -4,6 +4,7 @@ import argparse
 import keyword
 import re
 import shlex
+from contextlib import ExitStack
 from pathlib import Path
 from string import Template
 
@@ -47,17 +48,37 @@ def _init(options: argparse.Namespace) -> int:
     taken = [name for name in [*FILES, "fixtures/resources.toml"] if _exists(folder / name)]
     if clashes := [name for name in taken if name != ".gitignore"]:
         raise InputError(f"{folder} has {', '.join(clashes)} already, so nothing was written")
+    paths = {folder / name: STARTER / FILES[name] for name in FILES if name not in taken}
+    for parent in (parent for path in paths for parent in path.parents):
+        if _exists(parent) and not parent.is_dir():
+            raise InputError(f"{parent} is not a folder, so nothing was written")
+    texts = {
+        path: _Blanks(starter.read_text(encoding="utf-8")).substitute(blanks)
+        for path, starter in paths.items()
+    }
     try:
-        for name in (name for name in FILES if name not in taken):
-            text = _Blanks((STARTER / FILES[name]).read_text(encoding="utf-8")).substitute(blanks)
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            with (folder / name).open("x", encoding="utf-8") as file:
-                file.write(text)
-            print(f"Wrote {folder / name}")
+        _write_all_or_none(texts)
     except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}") from error
+        place = error.filename or folder
+        raise InputError(f"{place}: {error.strerror}, so nothing was written") from error
+    for path in texts:
+        print(f"Wrote {path}")
     print(f"\nRun it with: {shlex.join(['claimsuite', 'run', '--suite', str(folder)])}")
     return 0
+
+
+def _write_all_or_none(texts: dict[Path, str]) -> None:
+    """Half a suite would not run, and would stand in the way of a second try."""
+    with ExitStack() as undo:
+        for path, text in texts.items():
+            for parent in reversed(path.parents):
+                if not parent.exists():
+                    parent.mkdir()
+                    undo.callback(parent.rmdir)
+            with path.open("x", encoding="utf-8") as file:
+                undo.callback(path.unlink)
+                file.write(text)
+        undo.pop_all()
 
 
 def _exists(path: Path) -> bool:
@@ -66,9 +87,11 @@ def _exists(path: Path) -> bool:
 
 def _blanks(source: str, root: Path) -> dict[str, str]:
     from ..datafiles import as_toml
+    from ..resources.files import check_name
     from ..resources.spec import RESERVED_NAMES, fixture_name
     from ..resources.weights import parse_source
 
+    check_name(root)
     model = parse_source(source)
     if isinstance(model, Path):
         repo = (model.relative_to(root) if model.is_relative_to(root) else model).as_posix()

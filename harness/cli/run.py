@@ -2,9 +2,11 @@
 
 import argparse
 import shlex
+from pathlib import Path
 
 from .. import INSTALLED, SUITE_ROOT
 from ..errors import InputError
+from ..user_paths import user_path
 from .shared import Commands, add_suite_option, reports_folder, suite_root
 
 
@@ -35,8 +37,25 @@ def _run(options: argparse.Namespace) -> int:
     ini = next(path for path in inis if path.exists())
     words = [str(root / "claims"), "-c", str(ini), f"--rootdir={root}", f"--confcutdir={root}"]
     words += ["-n", "auto", "-p", "no:cacheprovider"]
-    words += [f"--report-dir={reports_folder(options) / 'latest'}"]
+    reports = reports_folder(options) / "latest"
+    words += [f"--report-dir={reports}"]
     if options.suite or INSTALLED:
         program = ["claimsuite", "run", *[f"--suite={options.suite}"] * bool(options.suite)]
         words += [f"--started-as={shlex.join(program)}"]
-    return int(pytest.main([*words, *options.pytest_options], plugins=[NoPaths()]))
+    status = pytest.main([*words, *options.pytest_options], plugins=[NoPaths()])
+    if status == pytest.ExitCode.USAGE_ERROR:
+        _mark_stale(options.pytest_options, reports)
+    return int(status)
+
+
+def _mark_stale(pytest_options: list[str], reports: Path) -> None:
+    """pytest refuses an unknown option or a broken conftest.py before the plugin can do this."""
+    from ..report.files import mark_stale
+    from ..verdicts.record import now
+
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--report-dir", nargs="?", type=user_path)
+    parser.add_argument("--collect-only", "--co", "--fixtures", action="store_true")
+    known, _ = parser.parse_known_args(pytest_options)
+    if not known.collect_only:
+        mark_stale(known.report_dir or reports, now())

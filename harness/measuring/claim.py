@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -13,8 +14,9 @@ from ..errors import InputError, Unavailable, first_line
 from ..inference.conventions import Conventions
 from ..resources.pool import ResourcePool
 from ..resources.spec import SAE, fixture_name
-from ..verdicts.evidence import file_under, rows_of
+from ..verdicts.evidence import file_under
 from ..verdicts.record import Chart, ChartKind, Point, Rows, SelfCheck
+from ..verdicts.rows import rows_of
 from .handles import ResourceHandle, Saes, Usage
 
 T = TypeVar("T")
@@ -116,12 +118,16 @@ class Claim:
         A point that names a figure gets the published value drawn over it. `marks` draws a line
         where a published figure lies on the x axis, as in `{"dose": "the paper's dose"}`.
         """
+        placed = list(map(_with_a_place, points))
         self.charts.append(
-            Chart(title=title, kind=kind, x=x, y=y, points=list(points), marks=dict(marks or {}))
+            Chart(title=title, kind=kind, x=x, y=y, points=placed, marks=dict(marks or {}))
         )
 
     def self_check(self, name: str, ok: bool, detail: str) -> None:
-        """Check the set-up, not the paper. If not `ok`, the run is red but no verdict changes."""
+        """Check the set-up, not the paper. No verdict changes.
+
+        If not `ok`, the run is red and can't be accepted as the baseline.
+        """
         self.evidence.add_check(SelfCheck(name=name, ok=bool(ok), detail=detail))
 
     def warn(self, name: str, detail: str) -> None:
@@ -143,6 +149,13 @@ class Claim:
     def _check_declared(self, resource: str) -> None:
         if resource not in self._needs:
             raise InputError(f"reach {resource} through a fixture named {fixture_name(resource)}")
+
+
+def _with_a_place(point: Point) -> Point:
+    """An infinite x has no place on an axis of numbers, nor in JSON, so it becomes a name."""
+    if isinstance(point.x, str) or math.isfinite(point.x):
+        return point
+    return point.model_copy(update={"x": str(point.x)})
 
 
 def _add(measured: dict[str, object], /, **figures: object) -> None:

@@ -10,17 +10,19 @@ import pytest
 
 from ..datafiles import read_toml
 from ..errors import InputError, OutOfRoom
+from ..report.files import mark_stale
 from ..resources.devices import within_memory
 from ..resources.files import check_name
 from ..suite import Suite
 from ..user_paths import user_path
 from ..verdicts.baseline import Baseline
+from ..verdicts.record import now
 from ..versions import check_versions
 from . import hookspecs
 from .collection import Collection
 from .controller import Controller
-from .options import Settings, pytest_addoption
-from .paths import only_lists, reaches_claims
+from .options import Settings, pytest_addoption, report_dir
+from .paths import allow_brackets, only_lists, reaches_claims
 from .provisioning import Provisioning, pytest_xdist_auto_num_workers
 from .resource_fixtures import resource_fixtures
 from .words import check_supplied_words
@@ -40,12 +42,19 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_sessionstart(session: pytest.Session) -> None:
     """Runs before xdist starts its workers, so that bad input is refused once, and at once."""
-    if reaches_claims(session.config):
-        try:
-            with within_memory("The suite"):
-                _start(session.config)
-        except (InputError, OutOfRoom) as error:
+    config = session.config
+    if not reaches_claims(config):
+        return
+    try:
+        with within_memory("The suite"):
+            _start(config)
+    except BaseException as error:
+        if not (only_lists(config) or hasattr(config, "workerinput")):
+            mark_stale(report_dir(config), now())
+        if isinstance(error, InputError | OutOfRoom):
             raise pytest.UsageError(str(error)) from None
+        raise
+    allow_brackets(config)
 
 
 class _Briefing:

@@ -17,17 +17,23 @@ class Commands:
     option: argparse.Namespace
     paths: tuple[str, ...]
     program: tuple[str, ...]
+    claims_folder: str
 
     def rerun(self, claim_id: str, *, heavy: bool) -> str:
         program = [*self.program, "-n0"] if self.program else ["pytest", "claims/"]
         return shlex.join([*program, "-k", claim_id, *self._measuring(), *["--heavy"] * heavy])
 
-    def accept(self, *, elsewhere: bool) -> str:
-        """The run's own selection and options again. `elsewhere` spares the suite's baseline."""
+    def accept(self, *, elsewhere: bool, whole: bool) -> str:
+        """The run's own selection and options again. `elsewhere` spares the suite's baseline.
+
+        `whole` drops the selection, under which no claim is removed from the baseline.
+        """
         option = self.option
-        words = [*self.program] or ["pytest", *self.paths, "-n", "auto"]
-        words += ["-k", option.keyword] if option.keyword else []
-        words += ["-m", option.markexpr] if option.markexpr else []
+        paths = [self.claims_folder] if whole else self.paths
+        words = [*self.program] or ["pytest", *paths, "-n", "auto"]
+        if not whole:
+            words += ["-k", option.keyword] if option.keyword else []
+            words += ["-m", option.markexpr] if option.markexpr else []
         words += [w for w in self._measuring() if not (elsewhere and w.startswith("--baseline="))]
         words += [] if option.heavy is None else ["--heavy" if option.heavy else "--no-heavy"]
         words += [f"--baseline={OWN_BASELINE}"] * elsewhere

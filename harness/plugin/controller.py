@@ -16,8 +16,9 @@ from ..verdicts.accepting import update_baseline
 from ..verdicts.baseline import Baseline
 from ..verdicts.diagnosis import diagnose
 from ..verdicts.drift import Guard
-from ..verdicts.evidence import Evidence, Message
+from ..verdicts.evidence import Evidence
 from ..verdicts.judge import errored, not_run
+from ..verdicts.messages import Message, Receiver
 from ..verdicts.outcome import conclude, is_green, outcome
 from ..verdicts.record import ClaimResult, Record, RunRecord, SelfCheck, now
 from ..verdicts.storage import check_writable
@@ -25,6 +26,7 @@ from ..versions.support import untested
 from .collection import CLAIM_TEST, ClaimTest
 from .environment import describe_environment
 from .options import Settings
+from .paths import selects_claims
 from .unused import unused_sources
 
 UNREACHED = "The run stopped before this claim. Run it again."
@@ -43,11 +45,12 @@ class Controller:
             SelfCheck(name=title, ok=True, detail=detail, warning=True)
             for title, detail in untested().items()
         ]
-        self._config = config
+        self._is_selection = selects_claims(config)
         self._suite = suite
         self._settings = settings
         self._selected: dict[str, ClaimTest] = {}
         self._messages: dict[str, Message] = {}
+        self._receiver = Receiver()
         self._crashed = False
         self._summary = ["No claim ran, so no report was written."]
 
@@ -67,7 +70,8 @@ class Controller:
             node = node.rpartition("@")[0]  # a crash report names the test's xdist group too
         test = self._selected.get(node)
         if test and hasattr(report, "claimsuite"):
-            message = self._messages[node] = Message.model_validate_json(report.claimsuite)
+            # pytest keeps every report, so the text is taken out of it.
+            message = self._messages[node] = self._receiver.unpack(vars(report).pop("claimsuite"))
             under_way = len(self._messages) < len(self._selected)
             if under_way and not self._folder.written and message.result.is_news:
                 # From here on a kill leaves this run's report, and not an older one that is green.
@@ -110,11 +114,14 @@ class Controller:
         return is_green(record, self._settings.policy)
 
     def _update_baseline(self, record: Record) -> list[str]:
+        settings = self._settings
         try:
-            changes = update_baseline(record, self._settings.baseline, pinned=self._settings.pinned)
+            changes = update_baseline(
+                record, settings.baseline, pinned=settings.pinned, selection=self._is_selection
+            )
         except InputError as error:
             for claim in record.claims:
-                claim.outcome = outcome(claim, replace(self._settings.policy, accepting=False))
+                claim.outcome = outcome(claim, replace(settings.policy, accepting=False))
             return [str(error), ""]
         record.baseline_updated = True
         return [*changes, ""]
@@ -132,8 +139,9 @@ class Controller:
             evidence.add_for(claims[-1], messages[claim_id].evidence)
 
         protected = any(move.protected for claim in claims for move in claim.moved)
+        gone = self._baseline.gone(suite.expected.claims)
         accept = settings.commands.accept(
-            elsewhere=protected or (settings.packaged and settings.pinned)
+            elsewhere=protected or (settings.packaged and settings.pinned), whole=bool(gone)
         )
         run = RunRecord(status="complete", started=self._started, accept=accept)
         if self._crashed or len(self._messages) < len(self._selected):
@@ -155,7 +163,7 @@ class Controller:
             experiments=dict(sorted(evidence.experiments.items())),
             cross_checks=suite.cross_checks,
             tables=dict(sorted(evidence.tables.items())),
-            gone=self._baseline.gone(suite.expected.claims),
+            gone=gone,
         )
         guard = Guard(self._baseline, evidence.resources, suite.records, settings.pinned)
         record.diagnosis = diagnose(record, guard)

@@ -1,6 +1,7 @@
 """The command-line options, and the settings that follow from them."""
 
 import argparse
+import os
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,6 +40,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--started-as", default="", help=argparse.SUPPRESS)  # set by `claimsuite run`
 
 
+def report_dir(config: pytest.Config) -> Path:
+    return user_path(config.option.report_dir or config.rootpath / "reports" / "latest").resolve()
+
+
 @dataclass(frozen=True)
 class Settings:
     """A `pinned` baseline is the suite's own. A `packaged` suite is inside an installed package."""
@@ -66,8 +71,13 @@ class Settings:
                 require_baseline=option.require_baseline,
                 accepting=option.update_baseline,
             ),
-            commands=Commands(option, tuple(config.args), tuple(shlex.split(option.started_as))),
-            report_dir=user_path(option.report_dir or root / "reports" / "latest").resolve(),
+            commands=Commands(
+                option,
+                paths=tuple(config.args),
+                program=tuple(shlex.split(option.started_as)),
+                claims_folder=os.path.relpath(root / "claims", config.invocation_params.dir) + "/",
+            ),
+            report_dir=report_dir(config),
             baseline=baseline,
             pinned=baseline.resolve() == own.resolve(),
             packaged=INSTALLED and root.resolve() == SUITE_ROOT,

@@ -9,9 +9,10 @@ from ..resources.pool import ResourcePool
 from ..suite import Suite
 from ..verdicts.baseline import Baseline
 from ..verdicts.drift import Guard
-from ..verdicts.evidence import Evidence, Message
+from ..verdicts.evidence import Evidence
 from ..verdicts.judge import Circumstances, errored, judge, judge_reading, judge_replication
 from ..verdicts.measured import ReadingResult
+from ..verdicts.messages import Sender
 from ..verdicts.outcome import conclude
 from ..verdicts.readings import other_readings
 from ..verdicts.record import ClaimResult
@@ -30,6 +31,7 @@ class Worker:
         self._settings = settings
         self._pool = pool
         self._baseline = baseline
+        self._sender = Sender()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(
@@ -47,14 +49,26 @@ class Worker:
         if result.figures and self._settings.audit:
             evidence.add_check(audit(self._suite, test.expectation, result, rerun))
 
+        result, packed = self._pack(test, result, evidence)
         report = _deciding_report(attempt)
         _set_outcome(item, report, result, attempt)
-        # One JSON string, since xdist can send little else.
-        vars(report)["claimsuite"] = Message(result=result, evidence=evidence).model_dump_json()
+        vars(report)["claimsuite"] = packed
         for report in attempt.reports:
             item.ihook.pytest_runtest_logreport(report=report)
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
         return True
+
+    def _pack(
+        self, test: ClaimTest, result: ClaimResult, evidence: Evidence
+    ) -> tuple[ClaimResult, str]:
+        """What can't be recorded is this claim's error, and costs the other claims nothing."""
+        try:
+            return result, self._sender.pack(result, evidence)
+        except InputError as error:
+            broken = errored(test.expectation, str(error))
+            broken.needs, broken.rerun = result.needs, result.rerun
+            broken = conclude(broken, None, self._settings.policy)
+            return broken, self._sender.pack(broken, Evidence())
 
     def _result(self, test: ClaimTest, attempt: Attempt, rerun: Rerun) -> ClaimResult:
         claim, evidence = attempt.claim, attempt.claim.evidence

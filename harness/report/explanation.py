@@ -6,9 +6,11 @@ from typing import Any
 from tabulate import tabulate
 
 from ..datafiles import as_toml
+from ..tokens import printable, show_text
 from ..verdicts import wording
 from ..verdicts.measured import FigureResult
 from ..verdicts.record import ClaimResult, Record, Rows
+from ..verdicts.shortening import shortened_for
 from . import notices, robustness, summary, tables, variation_tables
 
 MOST_ROWS = 200
@@ -32,24 +34,24 @@ def explain(claim: ClaimResult, record: Record, *, whole: bool = False) -> str:
         "What broke": tables.breakage(claim).splitlines(),
         "Figures (* marks a key figure)": _table(list(_figures(claim)), None),
         "The replication's figures": _table(tables.figures(replicated), None),
-        "Remarks": tables.remarks(claim) + notices.sources(record),
+        "Remarks": tables.remarks(claim) + notices.sources(record) + shortened_for(claim, record),
         "Other readings": _table(_readings(claim), limit),
         "Other ways of measuring": _table(tables.alternatives(claim), limit),
         "Variations": _table(variation_tables.variations(claim), limit),
         "Each choice": _table(variation_tables.versions(claim), limit),
         "Ranges under the variations": _table(variation_tables.ranges(claim), limit),
-        **{title: _table(rows, limit) for title, rows in claim.exhibits.items()},
+        **{title: _rows(rows, limit, {}) for title, rows in claim.exhibits.items()},
         "Prompts": _cut([f"#{n}  {as_toml(prompt)}" for prompt, n in numbers.items()], limit),
         "Each word is scored on this token": _tokens(claim, record),
         **{
-            f"Rows of {title}": _table(_numbered(record.tables[title], numbers), limit)
+            f"Rows of {title}": _rows(record.tables[title], limit, numbers)
             for title in claim.tables
         },
         "Inputs": list(_inputs(claim, record)),
         "To repeat it": [claim.rerun] * bool(claim.rerun),
     }
     blocks = [[title, *(f"  {line}" for line in own)] for title, own in sections.items() if own]
-    return "\n\n".join("\n".join(map(_printable, block)) for block in blocks)
+    return "\n\n".join("\n".join(map(printable, block)) for block in blocks)
 
 
 def _figures(claim: ClaimResult) -> Iterator[dict[str, Any]]:
@@ -87,7 +89,8 @@ def _tokens(claim: ClaimResult, record: Record) -> list[str]:
     tokens = {
         w: t for title in claim.experiments for w, t in record.experiments[title].tokens.items()
     }
-    return [", ".join(f"{word} {as_toml(token)}" for word, token in tokens.items())] * bool(tokens)
+    pairs = [f"{show_text(word)} {show_text(token)}" for word, token in tokens.items()]
+    return [", ".join(pairs)] if pairs else []
 
 
 def _inputs(claim: ClaimResult, record: Record) -> Iterator[str]:
@@ -106,27 +109,24 @@ def _numbered(rows: Rows, numbers: dict[str, int]) -> Rows:
     ]
 
 
+def _rows(rows: Rows, limit: int | None, numbers: dict[str, int]) -> list[str]:
+    """A table of the user's own, with its values as the reports show them."""
+    shown = rows[:limit]
+    lines = _table(tables.as_text(_numbered(shown, numbers)), None)
+    return lines + _more(len(rows) - len(shown))
+
+
 def _table(rows: Rows, limit: int | None) -> list[str]:
     if not rows:
         return []
-    cells = [{heading: _cell(value) for heading, value in row.items()} for row in rows]
+    cells = [{heading: printable(str(value)) for heading, value in row.items()} for row in rows]
     return _cut(tabulate(cells, headers="keys", disable_numparse=True).splitlines(), limit)
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return wording.show_number(value)
-    if isinstance(value, list):
-        return ", ".join(map(_cell, value))
-    return "" if value is None else _printable(str(value))
 
 
 def _cut(lines: list[str], limit: int | None) -> list[str]:
     shown = lines[:limit]
-    rest = len(lines) - len(shown)
-    return shown + [f"... and {rest} more; --all prints them"] * bool(rest)
+    return shown + _more(len(lines) - len(shown))
 
 
-def _printable(text: str) -> str:
-    """A model's tokens and a user's text must not act on the terminal."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+def _more(count: int) -> list[str]:
+    return [f"... and {count} more; --all prints them"] if count else []

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..datafiles import as_toml
+from ..tokens import mark_spaces
 from ..verdicts.record import ClaimResult, InputRecord, Record, Rows
 from . import notices, tables
 
@@ -32,7 +33,8 @@ class ShownInput:
         """The other values, and the readings, as lines of TOML."""
         lines = {key: value for key, value in self.entry.value.items() if not _is_table(value)}
         lines |= {f"readings.{key}": values for key, values in self.entry.readings.items()}
-        return [f"{key} = {as_toml(value)}" for key, value in lines.items() if value is not None]
+        given = {key: value for key, value in lines.items() if value is not None}
+        return [mark_spaces(f"{key} = {as_toml(value)}") for key, value in given.items()]
 
 
 def ranked(record: Record) -> list[ShownInput]:

@@ -1,9 +1,8 @@
 """Text, tables and code as Markdown, in which nothing that they hold is taken for syntax."""
 
 import re
+from collections.abc import Iterable
 from urllib.parse import quote
-
-from tabulate import tabulate
 
 from ..verdicts.record import Rows
 
@@ -24,11 +23,10 @@ def escape(value: object) -> str:
 
 
 def table(rows: Rows) -> Markdown:
-    escaped = [{escape(heading): escape(cell) for heading, cell in row.items()} for row in rows]
-    padded = tabulate(escaped, headers="keys", tablefmt="github", disable_numparse=True)
-    # Unpadded, one changed figure is one changed line in the committed report.
-    head, rule, *body = re.sub(" +", " ", padded).splitlines()
-    return Markdown("\n".join([head, re.sub("-+", "---", rule), *body]))
+    """Unpadded, so that one changed figure is one changed line in the committed report."""
+    headings = dict.fromkeys(heading for row in rows for heading in row)
+    body = [_line(row.get(heading, "") for heading in headings) for row in rows]
+    return Markdown("\n".join([_line(headings), "|" + "---|" * len(headings), *body]))
 
 
 def code(text: str) -> Markdown:
@@ -48,6 +46,10 @@ def link(text: object, name: str) -> Markdown:
 
 def target(name: str) -> Markdown:
     return Markdown(f'<a id="{quote(name, safe="")}"></a>')
+
+
+def _line(cells: Iterable[object]) -> str:
+    return re.sub(" +", " ", f"| {' | '.join(map(escape, cells))} |")
 
 
 def _fence(text: str, shortest: int) -> str:

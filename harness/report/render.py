@@ -5,6 +5,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from .. import SUITE_ROOT
+from ..tokens import show_text
 from ..verdicts import wording
 from ..verdicts.record import Record
 from . import (
@@ -66,5 +67,6 @@ def _environment(record: Record, **options: Any) -> Environment:
         **options,
     )
     environment.globals |= {module.__name__.rpartition(".")[2]: module for module in MODULES}
+    environment.filters["text"] = show_text
     environment.globals |= {"record": record, "board": summary.Scoreboard(record)}
     return environment

@@ -3,10 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ..tokens import show_text
 from ..verdicts import wording
 from ..verdicts.measured import ExpectedFigure, FigureResult, ReadingResult
 from ..verdicts.record import ClaimResult, Rows
 from . import variation_tables
+
+# A number outside this range is shown with an exponent, as nobody counts that many zeros.
+LEAST_DECIMAL, MOST_DECIMAL = 1e-6, 1e15
+EXPONENT_DIGITS = 6
 
 
 def figures(declared: Sequence[ExpectedFigure], lacking: str = "") -> Rows:
@@ -95,21 +100,35 @@ def alternatives(claim: ClaimResult) -> Rows:
 
 def as_text(rows: Rows, digits: int = 4) -> Rows:
     """Any rows as text, each with every column."""
+    return filled(
+        [
+            {show_text(name) if name else "": _cell(value, digits) for name, value in row.items()}
+            for row in rows
+        ]
+    )
+
+
+def filled(rows: Rows) -> Rows:
+    """Rows that are text already, each with every column."""
     headings = dict.fromkeys(heading for row in rows for heading in row)
-    return [{name: _flat(row.get(name, ""), digits) for name in headings} for row in rows]
+    return [{name: row.get(name, "") for name in headings} for row in rows]
 
 
-def _flat(value: Any, digits: int) -> str:
+def _cell(value: Any, digits: int) -> str:
     match value:
         case dict():
-            return "; ".join(f"{key}: {_flat(item, digits)}" for key, item in value.items())
+            return "; ".join(f"{show_text(k)}: {_cell(item, digits)}" for k, item in value.items())
         case [*items] if items:
             nested = any(isinstance(item, list | dict) for item in items)
-            return ", ".join(f"({_flat(i, digits)})" if nested else _flat(i, digits) for i in items)
+            return ", ".join(f"({_cell(i, digits)})" if nested else _cell(i, digits) for i in items)
         case bool():
             return "yes" if value else "no"
         case "" | int():
             return str(value)
+        case str():
+            return show_text(value)
+        case float() if value and not LEAST_DECIMAL <= abs(value) < MOST_DECIMAL:
+            return f"{value:.{max(digits, EXPONENT_DIGITS)}g}"
     return wording.show_value(value, digits)
 
 

@@ -7,7 +7,7 @@ from typing import Literal, Self
 from pydantic import StrictBool, ValidationInfo, model_validator
 
 from ..datafiles import Number, Table, Text
-from ..user_paths import user_path
+from ..user_paths import as_on_disk, user_path
 from .weights import REPO_PATTERN, HubModel, Repo, checked_folder
 
 CORPUS, SAE = "corpus", "sae"
@@ -43,7 +43,8 @@ class ModelEntry(Table):
     @model_validator(mode="after")
     def _find_folder(self, info: ValidationInfo) -> Self:
         root = (info.context or {}).get("root", Path())
-        folder, hub_id = root / user_path(self.repo), re.fullmatch(REPO_PATTERN, self.repo)
+        folder = as_on_disk(root, user_path(self.repo))
+        hub_id = re.fullmatch(REPO_PATTERN, self.repo)
         if self.repo and folder.is_dir():
             if self.revision:
                 raise ValueError(f"{self.repo} is a folder, so it can't have a revision")

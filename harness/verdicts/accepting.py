@@ -9,16 +9,20 @@ from .baseline import AcceptedRun, Baseline, Entry
 from .checks import ClaimChecks
 from .drift import Guard
 from .record import ClaimResult, Record
-from .wording import claims, describe_move
+from .wording import MOVE_DIGITS, claims, describe_move, show_value
 
 LONGEST_WAIT = 60  # seconds, for another run's update
 
 
-def update_baseline(record: Record, path: Path, *, pinned: bool) -> list[str]:
-    """Says what it changed."""
+def update_baseline(
+    record: Record, path: Path, *, pinned: bool, selection: bool = False
+) -> list[str]:
+    """Says what it changed. Under a `selection`, the claims that are gone keep their entries."""
     if broken := [claim.id for claim in record.claims if claim.verdict == "error"]:
         others = f" and {len(broken) - 1} more are" if broken[1:] else " is"
         raise InputError(f"The baseline was not updated: {broken[0]}{others} in error.")
+    if failed := [check.name for check in record.checks if not check.ok]:
+        raise InputError(f'The baseline was not updated: the self-check "{failed[0]}" failed.')
     if record.run.status == "incomplete":
         raise InputError("The baseline was not updated: the run is incomplete.")
 
@@ -26,17 +30,25 @@ def update_baseline(record: Record, path: Path, *, pinned: bool) -> list[str]:
     try:
         with FileLock(target.with_name(f".{target.name}.lock"), timeout=LONGEST_WAIT):
             before = Baseline.read(target)  # again, since another run may have written it meanwhile
-            after, lines = accept(before, record, pinned=pinned)
+            after, lines = accept(before, record, pinned=pinned, selection=selection)
             if lines or not target.exists():
                 after.write(target)
     except Timeout as error:
         raise InputError(f"The baseline was not updated: another run holds {path}.") from error
     except OSError as error:
         raise InputError(f"The baseline was not updated: {path}: {error.strerror}") from error
-    return [f"Updated {path}:", *lines] if lines else [f"{path} needed no change."]
+    lines = [f"Updated {path}:", *lines] if lines else [f"{path} needed no change."]
+    if kept := [name for name in record.gone if name in after.claims | after.checks]:
+        lines.append(
+            f"Gone from the suite, but kept: {', '.join(kept)}. Only an update without a selection "
+            "removes a claim, and until then a run is red."
+        )
+    return lines
 
 
-def accept(baseline: Baseline, record: Record, *, pinned: bool) -> tuple[Baseline, list[str]]:
+def accept(
+    baseline: Baseline, record: Record, *, pinned: bool, selection: bool = False
+) -> tuple[Baseline, list[str]]:
     """A claim that held still keeps its entries, so that the file's diff stays small."""
     guard = Guard(baseline, record.environment.resources, record.inputs, pinned)
     supplied = pinned and any(entry.supplied for entry in record.inputs.values())
@@ -48,9 +60,10 @@ def accept(baseline: Baseline, record: Record, *, pinned: bool) -> tuple[Baselin
     run = record.run.started
     while run in baseline.runs:
         run += "+"
-    entries = {name: baseline.entries(name) for name in baseline.claims if name not in record.gone}
-    checks = {name: own for name, own in baseline.checks.items() if name not in record.gone}
-    lines = [f"  {name}: removed" for name in baseline.gone([*entries, *checks])]
+    removed = [] if selection or record.run.status != "complete" else record.gone
+    entries = {name: baseline.entries(name) for name in baseline.claims if name not in removed}
+    checks = {name: kept for name, kept in baseline.checks.items() if name not in removed}
+    lines = [_removal(name, baseline) for name in baseline.gone([*entries, *checks])]
 
     for claim in record.claims:
         entries[claim.id], changes = _accept_figures(guard, claim, run)
@@ -61,6 +74,16 @@ def accept(baseline: Baseline, record: Record, *, pinned: bool) -> tuple[Baselin
         lines.append(f"  Recorded the checks of {claims(recorded)}.")
     runs = baseline.runs | {run: AcceptedRun.of(record)}
     return Baseline.assemble(runs, entries, checks), lines
+
+
+def _removal(claim_id: str, baseline: Baseline) -> str:
+    """With its last figures, since a claim that was renamed may have moved as well."""
+    figures = [
+        f"{name} was {show_value(value, MOVE_DIGITS)}"
+        for entry in baseline.entries(claim_id)
+        for name, value in entry.figures.items()
+    ]
+    return "; ".join([f"  {claim_id}: removed", *figures])
 
 
 def _accept_figures(guard: Guard, claim: ClaimResult, run: str) -> tuple[list[Entry], list[str]]:

@@ -1,14 +1,13 @@
-"""What stands behind a verdict, in the form in which a worker sends it to the controller."""
+"""What stands behind a verdict: its rows, prompts, resources and self-checks."""
 
 import dataclasses
-import json
-from itertools import chain, count
 from typing import Any, TypeVar
 
 import pandas as pd
 from pydantic import BaseModel
 
 from .record import Asked, ClaimResult, Resource, SelfCheck
+from .rows import numbered, rows_of
 
 T = TypeVar("T")
 
@@ -44,13 +43,7 @@ class Evidence(BaseModel):
 
 def file_under(title: str, content: T, filed: dict[str, T]) -> str:
     """Puts it under its title, or under "title (2)" if something else is there, and says which."""
-    titles = chain([title], (f"{title} ({number})" for number in count(2)))
-    return next(own for own in titles if filed.setdefault(own, content) == content)
-
-
-class Message(BaseModel):
-    result: ClaimResult
-    evidence: Evidence
+    return next(name for name in numbered(title) if filed.setdefault(name, content) == content)
 
 
 def tables_of(name: str, result: object) -> dict[str, list[dict[str, Any]]]:
@@ -60,11 +53,3 @@ def tables_of(name: str, result: object) -> dict[str, list[dict[str, Any]]]:
     else:
         parts = {name: result}
     return {title: rows_of(part) for title, part in parts.items() if isinstance(part, pd.DataFrame)}
-
-
-def rows_of(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """An index is kept, unless it is nothing but unnamed row numbers."""
-    numbered = table.index.names == [None] and table.index.dtype.kind in "iu"
-    flat = table.reset_index(drop=numbered)
-    rows: list[dict[str, Any]] = json.loads(flat.to_json(orient="records", double_precision=15))
-    return rows
