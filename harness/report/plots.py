@@ -133,7 +133,7 @@ def _rows(chart: Chart, published: Published) -> Rows:
             cell += " [{} to {}]".format(*(show_number(end, 3) for end in point.interval))
         if point.figure and point.figure in published:
             cell += f" (published {show_value(published[point.figure])})"
-        x, series = show_value(point.x), point.series or chart.y
+        x, series = show_value(point.x), show_value(point.series) if point.series else chart.y
         corner, row, column = chart.x, x, series
         if chart.kind == "heat":
             corner, row, column = "", series, f"{chart.x} {x}"

@@ -33,7 +33,7 @@ def _row(claim: ClaimResult, figure: FigureResult) -> list[object]:
         *(claim.id, claim.paper, claim.headline, claim.verdict, claim.baseline),
         *(figure.name, figure.ok, figure.published_number, number),
         *(figure.difference, figure.tolerance, figure.percent, figure.published, figure.condition),
-        show_value(figure.measured, digits=9) if number is None else None,
+        _measured_text(figure) if number is None else None,
         ", ".join(figure.assumed),
         claim.finding,
         *(claim.stands, NAMES[standing(claim)]),
@@ -41,6 +41,14 @@ def _row(claim: ClaimResult, figure: FigureResult) -> list[object]:
         " ".join(robustness.sentences(claim)),
         *_sample(figure),
     ]
+
+
+def _measured_text(figure: FigureResult) -> str:
+    """A cell keeps the spaces around a single text, so a program gets the token itself."""
+    text = figure.measured
+    if isinstance(text, str) and text.isprintable() and text.strip():
+        return text
+    return show_value(figure.measured, digits=9)
 
 
 def _sample(figure: FigureResult) -> list[float | None]:

@@ -10,7 +10,7 @@ from pydantic import model_validator
 from .checks import ClaimChecks, Strict, digests
 from .measured import Estimates, FigureResult, Measured, estimates_of
 from .record import ClaimResult, Environment, Record, Verdict
-from .storage import read_stored, write_files
+from .storage import check_readable, read_stored, write_files
 
 FORMAT = 2
 LARGEST_BASELINE = 20_000_000  # bytes
@@ -132,4 +132,6 @@ class Baseline(Strict):
         data = {"format": FORMAT} | self.model_dump(
             mode="json", exclude={"format"}, exclude_defaults=True
         )
-        write_files("baseline", path.parent, {path.name: json.dumps(data, indent=1) + "\n"})
+        text = json.dumps(data, indent=1) + "\n"
+        check_readable(Baseline, text, path, LARGEST_BASELINE)
+        write_files("baseline", path.parent, {path.name: text})

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, Field, StrictBool
 
 from ..datafiles import Count, Table, Text, distinct, load, toml_files
 from ..errors import InputError, did_you_mean
+from ..tokens import show_text
 from .figures import AnyFigure
 from .measured import ExpectedFigure
 from .noise import load_floors
@@ -94,7 +95,7 @@ class Expectation:
         return ExpectedFigure(
             **dict(figure.target),
             name=name,
-            label=figure.label or name.replace("_", " "),
+            label=figure.label or show_text(name.replace("_", " ")),
             key=name in self.table.key,
             unit=figure.unit,
             noise=figure.noise,

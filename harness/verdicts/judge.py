@@ -142,7 +142,7 @@ def _compare(
             figure = figure.for_another_sample(measured[name])
         try:
             comparison = figure.compare(measured[name])
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, OverflowError) as error:
             raise InputError(shortened(f"{name}: {error}")) from error
         figures.append(FigureResult(**dict(claim.figures[name]) | dict(comparison)))
     return figures

@@ -172,7 +172,10 @@ class NumberFigure(Figure):
     def _span(self, measured: object) -> tuple[Decimal, Decimal, Decimal]:
         """The measurement in the printed unit, and the least and most that it stands for."""
         if self.unit != "rank":
-            return (Decimal(str(finite(measured))) * self._scale,) * 3
+            number = Decimal(str(finite(measured))) * self._scale
+            if isinstance(measured, Integral):  # a float would round one above 2^53
+                number = Decimal(int(measured) * self._scale)
+            return number, number, number
         if not isinstance(measured, Rank):
             raise TypeError(f"should be a Rank, not {measured!r}")
         value, best, worst = map(int, (measured.value, measured.best, measured.worst))

@@ -1,9 +1,9 @@
 """Figures in words, the same in a failure message and in the report."""
 
-import json
 from collections.abc import Sequence
 from decimal import Decimal
 
+from ..tokens import show_text
 from .measured import FigureResult, Measured, Move, Target
 
 MOVE_DIGITS = 6
@@ -22,10 +22,7 @@ def show_value(value: Measured, digits: int = 4) -> str:
         case None | []:
             return "none"
         case str(text):
-            # A token's line break or outer space would show as nothing.
-            if text and text.isprintable() and text == text.strip():
-                return text
-            return json.dumps(text, ensure_ascii=not text.isprintable())
+            return show_text(text)
         case dict(values):
             return ", ".join(f"{show_value(n)} {show_number(v, digits)}" for n, v in values.items())
         case list(values):

@@ -8,14 +8,12 @@ from pathlib import Path
 
 from ..errors import InputError, shortened
 from ..report.diff import Diff, compare
-from ..report.files import RESULTS
+from ..report.files import LOG, LOG_HEADING, RESULTS, check_replaceable
 from ..verdicts.record import Record, read_record
 from ..verdicts.storage import write_files
 from .overlay import Overlay
 from .packages import versions_of
 from .processes import run_child
-
-LOG = "output.txt"
 
 
 @dataclass(frozen=True)
@@ -53,13 +51,14 @@ class Trials:
     def run(self, name: str, overlay: Overlay | None = None) -> SuiteRun:
         """Without an overlay, it runs in the user's own environment."""
         folder = self.folder / name
+        check_replaceable(folder, [LOG, RESULTS])
         write_files("report", folder, {LOG: ""})
         # A run that measures nothing leaves an older record in place, which would pass for its own.
         (folder / RESULTS).unlink(missing_ok=True)
         python = overlay.python if overlay else sys.executable
         command = [python, "-P", "-m", "harness.cli", "run", *self.arguments]
         ended = run_child([*command, f"--report-dir={folder}"], echo=self.echo)
-        write_files("report", folder, {LOG: "\n".join([*ended.lines, ""])})
+        write_files("report", folder, {LOG: "\n".join([LOG_HEADING, *ended.lines, ""])})
         if _was_killed(ended.status):
             raise InputError(f"the run in {folder} was killed, perhaps for want of memory")
         record = read_record(folder / RESULTS) if (folder / RESULTS).exists() else None
