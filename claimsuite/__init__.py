@@ -10,6 +10,13 @@ The names here and in this package's modules are the public API, and docs/api.md
 Importing them loads neither torch nor pytest.
 """
 
+from importlib.util import find_spec
+from pathlib import Path
+
+_harness = find_spec("harness")
+if _harness and _harness.origin and not Path(_harness.origin).with_name("suite.py").exists():
+    raise ImportError(f"{_harness.origin} hides claimsuite's package `harness`; rename it")
+
 from harness.analysis.estimates import Mean, Ratio, Share
 from harness.analysis.scoring import logit_difference
 from harness.errors import InputError, NotApplicable

@@ -18,6 +18,7 @@ settings.load_profile("seeded")
 
 # The files for `make quick`. They use tiny models or none.
 QUICK = """
+    custom_edits rows same_experiment
     datafiles definitions devices engines estimates expected figures guard judge model_files
     paper5_docs paper_inputs properties public_api report robustness sae_architectures
     sae_inputs sae_loading sampled_prompts standalone statistics support

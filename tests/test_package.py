@@ -46,3 +46,10 @@ def test_claimsuite_run_refuses_a_path(tmp_path):
     command = [sys.executable, "-c", "import sys, harness.cli as c; sys.exit(c.main())", "run"]
     run = subprocess.run([*command, "."], cwd=tmp_path, capture_output=True, text=True)
     assert (run.returncode, "select claims with -k or -m" in run.stderr) == (4, True)
+
+
+def test_a_users_own_harness_file_is_named(tmp_path):
+    (tmp_path / "harness.py").write_text("raise SystemExit('it was run')")
+    command = [sys.executable, "-c", "import claimsuite"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert f"{tmp_path / 'harness.py'} hides" in run.stderr

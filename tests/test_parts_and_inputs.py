@@ -251,3 +251,40 @@ def test_a_listed_reading_from_the_user_keeps_a_recorded_discrepancy(toy):
         toy.write("mine.toml", f'place.at = "{value}"')
         run = toy.run("--inputs=mine.toml")
         assert (run.status, run.verdicts["t.topic.a"]) == (0, verdict), run.output
+
+
+def test_a_contradiction_names_the_guess_that_a_shared_experiment_read(toy, tiny_folder):
+    toy.write(
+        "claims/test_toy.py", "def first(runner, given): return given.guess.items[0].value\n", "a"
+    )
+    for slug in "ab":
+        toy.add_claim(
+            slug, "claim.check(x=small.run('t', first, inputs))", fixtures="small, inputs"
+        )
+    toy.add_claim("c", "claim.check(x=inputs.known.value + 1)", fixtures="inputs")
+    run = toy.run(f"--model=small={tiny_folder}")
+    assert (run.status, set(run.verdicts.values())) == (1, {"contradicted"})
+    named = [claim["unlisted_guesses"] for claim in run.claims.values()]
+    assert named == [["guess"], ["guess"], []]
+    assert "guess" in run.claims["t.topic.b"]["answer"]
+
+
+def test_a_variation_reaches_a_named_claim_that_does_not_list_its_input(toy):
+    toy.write(
+        "fixtures/variations.toml",
+        """
+        [negated]
+        kind = "choice"
+        about = "The other sign."
+        claims = ["t.topic"]
+        versions.minus.guess.items = [{ word = "a", value = -2.5 }]
+        """,
+    )
+    toy.add_claim(
+        "uses", "claim.check(x=inputs.guess.items[0].value)", "above = 0", fixtures="inputs"
+    )
+    toy.add_claim(
+        "ignores", "claim.check(x=len(inputs.guess.items))", "above = 0", fixtures="inputs"
+    )
+    uses, ignores = (claim["variations"] for claim in toy.run("--robustness").claims.values())
+    assert ([version["reversed"] for version in uses[0]["versions"]], ignores) == ([["x"]], [])

@@ -48,7 +48,9 @@ class Worker:
         test = self._on_its_models(test, attempt)
         result, evidence = self._result(test, attempt, rerun), attempt.claim.evidence
         if result.figures and self._settings.robustness:
-            result.variations = list(vary(self._suite.variations, test, result, rerun))
+            result.variations = list(
+                vary(self._suite.variations, test, result, attempt.read, rerun)
+            )
         if result.figures and self._settings.audit:
             evidence.add_check(audit(self._suite, test.expectation, result, rerun))
 
@@ -103,7 +105,10 @@ class Worker:
                 return judge(expected, {}, Circumstances(missing=missing))
             return judge_replication(expected, claim.measured, self._settings.sources.sae.name)
         readings = self._readings(test, attempt, rerun) if claim.measured else []
-        given = Circumstances(missing, readings, claim.alternatives, claim.resources_by_figure())
+        guesses = sorted(n for n in attempt.read if self._suite.records[n].source == "assumed")
+        given = Circumstances(
+            missing, readings, claim.alternatives, claim.resources_by_figure(), read=guesses
+        )
         return judge(expected, claim.measured, given)
 
     def _readings(self, test: ClaimTest, usual: Attempt, rerun: Rerun) -> list[ReadingResult]:

@@ -14,6 +14,7 @@ from ..inference.custom_edits import require_repeatable
 from ..inference.runner import Runner
 from ..inference.sampling import ENGINE_TOLERANCE
 from ..verdicts.evidence import Evidence, tables_of
+from ..verdicts.inputs import inputs_read, note_read
 from ..verdicts.record import Asked, SelfCheck
 from .draws import global_generators
 from .fetcher import Fetcher
@@ -81,21 +82,23 @@ class ResourcePool:
         if resource == CORPUS or (varied == Conventions() and (call, None) in self._once):
             varied = None
 
-        def measure() -> tuple[Snapshot, Evidence, set[str]]:
+        def measure() -> tuple[Snapshot, Evidence, set[str], set[str]]:
             label, read = f"{resource} {title}", set[str]()
-            if resource == CORPUS:
-                result, evidence = self._on_corpus(resource, label, experiment, args)
-            elif varied:
-                result, read = self._on_varied_model(varied, resource, label, experiment, args)
-                evidence = Evidence()
-            else:
-                result, evidence = self._on_model(resource, label, experiment, args)
-            return Snapshot(result), evidence, read
+            with inputs_read() as inputs:
+                if resource == CORPUS:
+                    result, evidence = self._on_corpus(resource, label, experiment, args)
+                elif varied:
+                    result, read = self._on_varied_model(varied, resource, label, experiment, args)
+                    evidence = Evidence()
+                else:
+                    result, evidence = self._on_model(resource, label, experiment, args)
+            return Snapshot(result), evidence, read, inputs
 
         key = call, varied
         if key not in self._once:  # outside the cache, since the experiment would not be to blame
             self.check_models()
-        snapshot, evidence, read = self._once(key, measure)
+        snapshot, evidence, read, inputs = self._once(key, measure)
+        note_read(*inputs)
         if conventions_read is not None:
             conventions_read |= read
         return snapshot.copy(), evidence

@@ -96,6 +96,8 @@ def _accept_figures(guard: Guard, claim: ClaimResult, run: str) -> tuple[list[En
     for name in dict.fromkeys(entry.run for _, entry in pairs if entry and not changes):
         if difference := guard.first_difference(claim, guard.baseline.runs[name]):
             changes = [f"the same figures, after a change in {difference}"]
+    if not changes and any(f.estimates and e and f.name not in e.estimates for f, e in pairs):
+        changes = ["the same figures, with their sampling errors"]
     if not changes:
         return entries, []
     kept = [
