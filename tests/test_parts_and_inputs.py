@@ -269,15 +269,16 @@ def test_a_contradiction_names_the_guess_that_a_shared_experiment_read(toy, tiny
     assert "guess" in run.claims["t.topic.b"]["answer"]
 
 
-def test_a_variation_reaches_a_named_claim_that_does_not_list_its_input(toy):
+@pytest.mark.parametrize("selection", ['claims = ["t.topic"]', ""])
+def test_a_variation_reaches_a_claim_that_does_not_list_its_input(toy, selection):
     toy.write(
         "fixtures/variations.toml",
-        """
+        f"""
         [negated]
         kind = "choice"
         about = "The other sign."
-        claims = ["t.topic"]
-        versions.minus.guess.items = [{ word = "a", value = -2.5 }]
+        {selection}
+        versions.minus.guess.items = [{{ word = "a", value = -2.5 }}]
         """,
     )
     toy.add_claim(
@@ -286,5 +287,15 @@ def test_a_variation_reaches_a_named_claim_that_does_not_list_its_input(toy):
     toy.add_claim(
         "ignores", "claim.check(x=len(inputs.guess.items))", "above = 0", fixtures="inputs"
     )
+    toy.edit("expected/toy/topic.toml", "[uses]", "[uses]\nheadline = true")
     uses, ignores = (claim["variations"] for claim in toy.run("--robustness").claims.values())
     assert ([version["reversed"] for version in uses[0]["versions"]], ignores) == ([["x"]], [])
+
+
+def test_a_supplied_value_that_a_new_claim_does_not_list_stays_out_of_the_baseline(toy):
+    toy.add_claim("a", "claim.check(x=inputs.guess.items[0].value)", "above = 0", fixtures="inputs")
+    toy.write("mine.toml", 'guess.items = [{ word = "a", value = 5 }]')
+    before = (toy.root / "expected/baseline.json").read_text()
+    run = toy.run("--inputs=mine.toml", "--update-baseline")
+    assert (run.status, (toy.root / "expected/baseline.json").read_text()) == (1, before)
+    assert "read guess from --inputs" in run.output

@@ -155,10 +155,16 @@ def test_an_experiment_that_uses_something_up_runs_again(pool, values):
     assert [pool.run("tiny", "take", take)[0] for _ in range(3)] == [0, 1, 5]
 
 
-def test_a_seed_that_the_test_sets_is_part_of_the_experiment(pool):
-    def draw(runner):
-        return torch.randn(1).item() + np.random.rand()
-
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda runner: torch.randn(1).item() + np.random.rand(),
+        lambda runner: pd.Series(range(1000)).sample(1).item(),
+        lambda runner: torch.nn.Linear(1, 1).weight.item(),
+        lambda runner: np.random.default_rng(0).random() + torch.randn(1).item(),
+    ],
+)
+def test_a_seed_that_the_test_sets_is_part_of_the_experiment(pool, draw):
     pool.run("tiny", "loading", lambda runner: None)
     for seed in (0, 1, 0):
         found = []
@@ -167,6 +173,15 @@ def test_a_seed_that_the_test_sets_is_part_of_the_experiment(pool):
             np.random.seed(seed)
             found.append(call())
         assert found[0] == found[1]
+
+
+def test_a_file_that_is_passed_by_its_path_is_part_of_the_experiment(pool, tmp_path):
+    def read(runner, path):
+        return int(path.read_text())
+
+    for k in (0, 1, 5):
+        (tmp_path / "k").write_text(str(k))
+        assert pool.run("tiny", "read", read, tmp_path / "k")[0] == k
 
 
 def test_equal_arguments_of_other_types_are_other_arguments(pool):

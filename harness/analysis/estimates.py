@@ -14,6 +14,7 @@ CONFIDENCE = 0.95
 FALSE_ALARMS = 1e-4
 # How much a group's items agree can be measured only if hits and misses each occur in this many.
 FEWEST_GROUPS = 10
+ROUNDING = 1e-12  # a spread below this share of the value is no spread
 
 Groups = Iterable[Hashable] | None
 
@@ -23,7 +24,8 @@ class Estimate:
     """A `value` with its standard `error` and its 95% interval, from a sample of `size` items.
 
     `spread` is the standard deviation of one item. `groups` counts the groups, if it has any.
-    A share has `trials`, the number of independent items that its sample is worth.
+    A share has `trials`, the number of independent items that its sample is worth. It is `signed`
+    if its zeros and ones may be differences, so that another sample could hold a minus one.
     """
 
     value: float
@@ -34,6 +36,7 @@ class Estimate:
     spread: float
     groups: int | None = None
     trials: float | None = None
+    signed: bool = False
 
     def __float__(self) -> float:
         return self.value
@@ -48,15 +51,18 @@ class Mean(Estimate):
 
     For paired data pass the differences. With `groups`, such as each prompt's template, the error
     allows for the groups being a sample too, as they are if the finding is about any wording.
-    A mean of zeros and ones is a `Share`.
+    A mean of true and false values is a `Share`.
     """
 
     def __init__(self, values: Iterable[float], groups: Groups = None) -> None:
-        sample = _sample(values)
+        rows = _rows(values)
+        sample = _sample(rows)
         if np.isin(sample, (0, 1)).all():
-            super().__init__(**_share(sample, groups))
+            signed = not all(isinstance(row, bool) for row in rows)
+            super().__init__(**_share(sample, groups), signed=signed)
         else:
-            super().__init__(**_around(float(sample.mean()), sample - sample.mean(), groups))
+            found = _around(float(sample.mean()), sample - sample.mean(), groups)
+            super().__init__(**_never_certain(found, sample))
 
 
 class Share(Estimate):
@@ -90,11 +96,14 @@ class Ratio(Estimate):
             raise ValueError("the mean of the denominators is zero")
         ratio = float(top.mean() / bottom.mean())
         if paired:  # the delta method
-            super().__init__(**_around(ratio, (top - ratio * bottom) / bottom.mean(), groups))
+            found = _around(ratio, (top - ratio * bottom) / bottom.mean(), groups)
         else:
             variance = top.var(ddof=1) / len(top) + ratio**2 * bottom.var(ddof=1) / len(bottom)
             error, size = math.sqrt(variance) / abs(bottom.mean()), min(len(top), len(bottom))
-            super().__init__(**_with_interval(ratio, float(error), size, error * math.sqrt(size)))
+            found = _with_interval(ratio, float(error), size, error * math.sqrt(size))
+        if found["spread"] <= ROUNDING * abs(ratio):
+            found = _never_certain(found, np.full(found["size"], ratio))
+        super().__init__(**found)
 
 
 def critical_value(two_sided: float, freedom: float) -> float:
@@ -157,6 +166,28 @@ def _around(value: float, residuals: np.ndarray, groups: Groups) -> dict[str, An
     return _with_interval(value, error, size, spread, int(members.max()) + 1)
 
 
+def _never_certain(found: dict[str, Any], sample: np.ndarray) -> dict[str, Any]:
+    """A sample with one value besides zero is a share in another unit, such as percent.
+
+    Its spread may be nothing by chance, so it is given at least a share's.
+    """
+    others = np.unique(sample[sample != 0])
+    if len(others) != 1:
+        return found
+    count = found["groups"] or found["size"]
+    spread = abs(float(others[0])) * _cautious_spread(float((sample != 0).mean()), count)
+    if spread <= found["spread"]:
+        return found
+    error = max(found["error"], spread / math.sqrt(count))
+    return _with_interval(found["value"], error, found["size"], spread, found["groups"])
+
+
+def _cautious_spread(share: float, trials: float) -> float:
+    """With two more hits and misses (Agresti and Coull), or 100 hits of 100 would have none."""
+    cautious = (share * trials + 2) / (trials + 4)
+    return math.sqrt(cautious * (1 - cautious))
+
+
 def _grouped_error(residuals: np.ndarray, members: np.ndarray) -> float:
     """A group's items pull together."""
     pulls = np.bincount(members, residuals)
@@ -168,9 +199,7 @@ def _share(hits: np.ndarray, groups: Groups) -> dict[str, Any]:
     if groups is not None:
         members = _group_numbers(groups, len(hits))
         trials, count = _independent_trials(hits, members), int(members.max()) + 1
-    # Two more hits and misses (Agresti and Coull), or 100 hits of 100 would have no error.
-    cautious = (value * trials + 2) / (trials + 4)
-    spread = math.sqrt(cautious * (1 - cautious))
+    spread = _cautious_spread(value, trials)
     # Wilson's interval. SciPy's takes whole counts only, and `trials` need not be one.
     z = critical_value(1 - CONFIDENCE, math.inf)
     centre = (value * trials + z**2 / 2) / (trials + z**2)

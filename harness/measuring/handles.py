@@ -12,7 +12,6 @@ from ..errors import NotApplicable, NotRequested, OutOfRoom, Unavailable
 from ..inference.conventions import Conventions
 from ..resources.devices import within_memory
 from ..resources.pool import ResourcePool
-from ..resources.sameness import key_of
 from ..verdicts.evidence import Evidence
 from ..verdicts.record import Absence, Missing
 
@@ -85,7 +84,7 @@ class ResourceHandle:
         reads has changed. Its DataFrames and prompts go into the record under `title`.
         """
         usage, name = self._usage, self._resource
-        key = key_of(experiment, args)
+        key = usage.pool.key_of(experiment, args)
         title = usage.own_title(name, title, key)
         with usage.reaching(name):
             usage.pool.require([name])

@@ -34,9 +34,7 @@ def vary(
     for variation in variations:
         offered = variation.versions_for(result.id)
         listed = [one for one in offered if one.bears_on(result)]
-        variants = listed
-        if not listed and variation.names(result.id):
-            variants = [one for one in offered if not one.changed.isdisjoint(read)]
+        variants = listed or [one for one in offered if not one.changed.isdisjoint(read)]
         if not (variants and _applies(variation, test, result)):
             continue
         label = f"{result.id} under {variation.name}"

@@ -105,9 +105,10 @@ class Worker:
                 return judge(expected, {}, Circumstances(missing=missing))
             return judge_replication(expected, claim.measured, self._settings.sources.sae.name)
         readings = self._readings(test, attempt, rerun) if claim.measured else []
-        guesses = sorted(n for n in attempt.read if self._suite.records[n].source == "assumed")
+        records = self._suite.records
+        read = [n for n in attempt.read if records[n].source == "assumed" or records[n].supplied]
         given = Circumstances(
-            missing, readings, claim.alternatives, claim.resources_by_figure(), read=guesses
+            missing, readings, claim.alternatives, claim.resources_by_figure(), read=sorted(read)
         )
         return judge(expected, claim.measured, given)
 

@@ -7,16 +7,13 @@ from collections.abc import Hashable
 
 import numpy as np
 
-# Names that reach the global generators of Python, NumPy and torch.
-DRAWING = frozenset(
+# Names by which code draws random numbers, seeds a generator or has its own.
+RANDOM_NAMES = frozenset(
     """
     random rand rand_like randn randn_like randint randint_like randperm
     normal normal_ uniform_ bernoulli bernoulli_ multinomial dropout
+    seed manual_seed default_rng Generator RandomState Random SystemRandom
     """.split()  # noqa: SIM905
-)
-# Names by which code seeds those generators, or has its own.
-SEEDING = frozenset(
-    {"seed", "manual_seed", "default_rng", "Generator", "RandomState", "Random", "SystemRandom"}
 )
 
 

@@ -46,6 +46,8 @@ class ResourcePool:
         self._workers = workers
         self.replicating = sources.replicating
         self._once = OnceCache()
+        self._drawing: set[Hashable] = set()  # calls that have drawn from a global generator
+        self._draws = 0  # how many calls have
         self._models: dict[str, Loaded] = {}
         self._memories: dict[tuple[str, bool], Memory] = defaultdict(Memory)
         self._fetcher = Fetcher(resources, sources)
@@ -60,6 +62,11 @@ class ResourcePool:
         # Here and not on loading: the import keeps its callers' frames, and would keep a model too.
         if not self._resources.models.keys().isdisjoint(names):
             self._once("libraries", lambda: import_libraries(self._workers))
+
+    def key_of(self, experiment: Callable[..., object], args: Arguments) -> Hashable:
+        """A call that has drawn from a global generator is the same only from the same state."""
+        key = key_of(experiment, args)
+        return (key, global_generators()) if key in self._drawing else key
 
     def run(
         self,
@@ -78,12 +85,13 @@ class ResourcePool:
         experiment takes the usual result. The names of the varied conventions that the experiment
         read are added to `conventions_read`. `call_key` is the call's `key_of`, if that is known.
         """
-        call = resource, title, call_key or key_of(experiment, args)
+        call_key = call_key or self.key_of(experiment, args)
+        call = resource, title, call_key
         if resource == CORPUS or (varied == Conventions() and (call, None) in self._once):
             varied = None
 
         def measure() -> tuple[Snapshot, Evidence, set[str], set[str]]:
-            label, read = f"{resource} {title}", set[str]()
+            label, read, draws = f"{resource} {title}", set[str](), self._draws
             with inputs_read() as inputs:
                 if resource == CORPUS:
                     result, evidence = self._on_corpus(resource, label, experiment, args)
@@ -92,6 +100,8 @@ class ResourcePool:
                     evidence = Evidence()
                 else:
                     result, evidence = self._on_model(resource, label, experiment, args)
+            if self._draws > draws:
+                self._drawing.add(call_key)
             return Snapshot(result), evidence, read, inputs
 
         key = call, varied
@@ -133,10 +143,17 @@ class ResourcePool:
                 "inside `with runner.native() as model:`, and undo them before that block ends."
             )
 
+    def _call(self, experiment: Callable[..., T], on: object, args: Arguments) -> T:
+        before = global_generators()
+        result = experiment(on, *args)
+        if global_generators() != before:
+            self._draws += 1
+        return result
+
     def _on_corpus(
         self, name: str, title: str, experiment: Callable[..., T], args: Arguments
     ) -> tuple[T, Evidence]:
-        result = experiment(self._fetcher.corpus(), *args)
+        result = self._call(experiment, self._fetcher.corpus(), args)
         resource = self._fetcher.corpus_resource()
         return result, Evidence(tables=tables_of(title, result), resources={name: resource})
 
@@ -146,10 +163,10 @@ class ResourcePool:
         with self._lend(name, title) as loaded:
             model = loaded.model.view(Conventions())
             runner = Runner(model, loaded.engine, title, noise=loaded.noise, fall_back=True)
-            generators, fresh_args = global_generators(), _copier_of(args)
-            result = experiment(runner, *args)
+            draws, fresh_args = self._draws, _copier_of(args)
+            result = self._call(experiment, runner, args)
             if runner.custom_edits and (
-                generators != global_generators() or mentions_randomness(experiment, args)
+                self._draws > draws or mentions_randomness(experiment, args)
             ):
                 # Only a second run can tell a seeded edit from an unseeded one.
                 second = Runner(model, loaded.engine, f"{title} (again)", fall_back=True)
@@ -190,7 +207,7 @@ class ResourcePool:
             model = loaded.model.view(conventions)
             memory = None if self._resources.is_heavy(name) else self._memories[name, model.bos]
             runner = Runner(model, loaded.engine, title, sampled=False, memory=memory)
-            return experiment(runner, *args), model.conventions_read
+            return self._call(experiment, runner, args), model.conventions_read
 
     @contextmanager
     def _lend(self, name: str, title: str) -> Iterator[Loaded]:

@@ -11,36 +11,34 @@ from collections.abc import Hashable, Mapping, MappingView
 from contextlib import suppress
 from enum import Enum
 from functools import cache, cached_property, lru_cache, partial, partialmethod
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from types import FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
 from pydantic import BaseModel
 
 from .code_names import modules_meant, uses_of
-from .draws import DRAWING, SEEDING, global_generators
+from .draws import RANDOM_NAMES
+from .files import sha256
 from .snapshots import Snapshot, is_shared
 
 _OUR_PACKAGES = (__name__.partition(".")[0], "claimsuite")
 _CONSTANTS = frozenset({type(None), bool, int, float, complex, bytes, range})
 _CONTAINERS = (tuple, list, set, frozenset, dict)
 _DEEPEST = 100  # well within Python's limit on recursion
+_LARGEST_HASHED = 2**20  # in bytes
 _BOOKKEEPING = ("__", "_abc_")
 
 
 def key_of(experiment: object, args: tuple[object, ...]) -> Hashable:
     """Equal for two copies of one result, even if it is hashed by identity, until one is edited."""
-    walk = _Walk(experiment)
-    key = walk.whole_key((experiment, args))
-    if walk.names & DRAWING and not walk.names & SEEDING:  # its caller may have set a seed
-        key = key, global_generators()
-    return key
+    return _Walk(experiment).whole_key((experiment, args))
 
 
 def mentions_randomness(experiment: object, args: tuple[object, ...]) -> bool:
     walk = _Walk(experiment)
     walk.whole_key((experiment, args))
-    return bool(walk.names & (DRAWING | SEEDING))
+    return bool(walk.names & RANDOM_NAMES)
 
 
 class _Same:
@@ -91,6 +89,8 @@ class _Walk:
         if kind is str:
             self.names.add(value)
             return str(value)
+        if isinstance(value, Path):
+            return kind, value, _file_state(value)
         if kind in _CONSTANTS or isinstance(value, Enum | PurePath):
             return kind, value
         if is_shared(kind) and not isinstance(value, MappingView | MappingProxyType):
@@ -177,6 +177,16 @@ class _Walk:
 def _held_once(key: Hashable) -> Hashable:
     """Variations call the same code thousands of times, and each call's key is kept."""
     return key
+
+
+def _file_state(path: Path) -> Hashable:
+    """A small file can be written twice within one tick of the clock, so it is read."""
+    if not path.is_file():
+        return None
+    status = path.stat()
+    return (
+        sha256(path) if status.st_size <= _LARGEST_HASHED else (status.st_size, status.st_mtime_ns)
+    )
 
 
 def _is_frozen(value: object) -> bool:

@@ -30,6 +30,7 @@ class SaeAwarePool(ResourcePool):
         }
         unprocessed = resources.model_copy(update={"models": self._twins})
         self._unprocessed = ResourcePool(unprocessed, sources, logit_floor, workers)
+        self._unprocessed._drawing = self._drawing  # keys are made here, for either pool
 
     def check_models(self) -> None:
         super().check_models()

@@ -57,6 +57,15 @@ def accept(
             f"The baseline was not updated: {moved[0]} moved, and --inputs may be the cause. "
             "Run without --inputs, or add the input to that claim's `rests_on`."
         )
+    for claim in record.claims if supplied else ():
+        inputs = record.inputs
+        unlisted = [n for n in claim.read if n in inputs and inputs[n].supplied]
+        unlisted = [n for n in unlisted if n not in claim.rests_on]
+        if unlisted and guard.hold(claim).unguarded:
+            raise InputError(
+                f"The baseline was not updated: {claim.id} is new to it, and read {unlisted[0]} "
+                "from --inputs. Run without --inputs, or add the input to that claim's `rests_on`."
+            )
     run = record.run.started
     while run in baseline.runs:
         run += "+"

@@ -18,7 +18,7 @@ Figures = Mapping[str, object]
 class Circumstances:
     """What bears on a claim's figures. `resources` has those that each was measured on.
 
-    `read` names the assumed inputs that the test read.
+    `read` names the assumed and the supplied inputs that the test read.
     """
 
     missing: Sequence[Missing] = ()

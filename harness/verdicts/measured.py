@@ -44,6 +44,7 @@ class Sampling(BaseModel):
     spread: float
     groups: int | None
     trials: float | None = None
+    signed: bool = False
     z: float
     rounding: float | None
     precision: float | None

@@ -61,4 +61,6 @@ def _trend_or_set(values: Collection[object]) -> dict[str, object]:
         numbers = [finite(value) for value in values]
         if len(set(numbers)) > 1 and sorted(numbers) in (numbers, numbers[::-1]):
             return {"trend": "rising" if numbers[0] < numbers[-1] else "falling"}
+        if not all(float(number).is_integer() for number in numbers):
+            raise ValueError("these numbers have no trend; hand each in as a figure of its own")
     return {"set": sorted({str(plain(value)) for value in values})}

@@ -123,7 +123,8 @@ def _precision(rule: Mapping[str, float]) -> float:
 def _reach(estimate: Estimate) -> tuple[float, float]:
     """How far below and above an estimate the truth may lie, but for a false alarm."""
     if estimate.trials is not None:
-        return _reach_of_a_share(estimate.value, estimate.trials)
+        down, up = _reach_of_a_share(estimate.value, estimate.trials)
+        return max(down, up) if estimate.signed else down, up
     reach = critical_value(FALSE_ALARMS, estimate.freedom) * estimate.error
     return reach, reach
 

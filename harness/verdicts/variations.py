@@ -81,12 +81,11 @@ class Variation:
         )
         return self.versions[: max(more, default=self.table.draws)]
 
-    def names(self, claim_id: str) -> bool:
-        return claim_id.startswith((*self.table.also, *(self.table.claims or ())))
-
     def concerns(self, claim: Expectation, *, inconclusive: bool) -> bool:
-        if self.names(claim.id) or self.table.claims is not None:
-            return self.names(claim.id)
+        if claim.id.startswith(self.table.also):
+            return True
+        if self.table.claims is not None:
+            return claim.id.startswith(self.table.claims)
         return inconclusive if self.table.kind == "assumed" else claim.table.headline
 
 
