@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from threading import Event
 from typing import Any, ClassVar, TextIO
 
@@ -39,7 +40,10 @@ class Progress(tqdm):  # type: ignore[type-arg]
     @classmethod
     def say(cls, line: str) -> None:
         stream = cls._terminal or sys.stderr
-        cls.write(line, file=stream)
+        if stream.isatty():
+            cls.write(line, file=stream)  # above any bars
+        else:
+            print(line, file=stream)
         stream.flush()
 
     @classmethod
@@ -54,20 +58,25 @@ class Progress(tqdm):  # type: ignore[type-arg]
         return detach
 
 
-def download_progress(label: str, started: Event) -> type[Progress]:
+@contextmanager
+def download_progress(label: str, started: Event) -> Iterator[type[Progress]]:
     """The hub's client draws bars for the files, the network and the disk. This keeps the disk's.
 
-    It makes them once it has listed the files, and that sets `started`.
+    It makes them once it has listed the files, and that sets `started`. It leaves them open if it
+    fails, and tqdm breaks if such a bar is garbage-collected at the wrong moment.
     """
+    bars = ExitStack()
 
     class Download(Progress):
         def __init__(self, *args: Any, **kwargs: Any) -> None:
             started.set()
             unwanted = kwargs.get("unit") != "B" or kwargs.get("desc") == "Downloading bytes"
             super().__init__(*args, **kwargs | {"disable": unwanted})
+            bars.callback(self.close)
 
         def display(self, msg: str | None = None, pos: int | None = None) -> Any:
             self.desc = label
             return super().display(msg, pos)
 
-    return Download
+    with bars:
+        yield Download

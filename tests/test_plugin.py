@@ -127,7 +127,7 @@ def test_two_tests_of_one_claim_are_refused(toy):
     [
         ("--model=small=/no/such/folder", "neither a folder nor a hub id"),
         ("--model=small=claims/typo", "neither a folder nor a hub id"),
-        ("--model=small=claims", "config.json: No such file"),
+        ("--model=small=claims", "has no config.json"),
         ("--model=smal=toy/small", "NAME is one of small, big, bigger"),
         ("--model=toy/small", "write NAME=SOURCE"),
         ("--corpus=nowhere", "not a folder with text files"),

@@ -1,4 +1,5 @@
 import io
+from contextlib import suppress
 from threading import Event
 
 from harness.progress import Progress, download_progress
@@ -22,7 +23,8 @@ def written(monkeypatch, *, terminal):
     stream.isatty = lambda: terminal
     monkeypatch.setattr(Progress, "_terminal", stream)
     monkeypatch.setattr("tqdm.std.time", lambda: clock[0])
-    with download_progress("gpt2", Event())(total=600, desc="Reconstructing", unit="B") as bar:
+    with download_progress("gpt2", Event()) as bars:
+        bar = bars(total=600, desc="Reconstructing", unit="B")
         for _ in range(600):
             clock[0] += 1
             bar.update()
@@ -37,3 +39,11 @@ def test_a_log_gets_a_few_plain_lines(monkeypatch):
 
 def test_a_terminal_gets_a_bar(monkeypatch):
     assert "\rgpt2:  50%" in written(monkeypatch, terminal=True)
+
+
+def test_a_failed_download_leaves_no_bar_open():
+    with suppress(ConnectionError), download_progress("gpt2", Event()) as bars:
+        bar = bars(total=600, unit="B")
+        assert bar in Progress._instances
+        raise ConnectionError
+    assert not any(other is bar for other in Progress._instances)

@@ -14,15 +14,16 @@ import weakref
 from harness.inference.engines import Run
 from harness.inference.runner import ENGINES
 
-models = []
+import sys
+sys.models = []  # a global of the suite would count as an input of the experiment
 
 def depth(runner):
     runner.logits([Run("One two three")])
     return runner.model.n_layers
 
 def others_alive(runner):
-    alive = sum(model() is not None for model in models)
-    models.append(weakref.ref(runner.model._bridge))
+    alive = sum(model() is not None for model in sys.models)
+    sys.models.append(weakref.ref(runner.model._bridge))
     return alive
 
 def fails(runner):
@@ -129,7 +130,7 @@ def test_one_heavy_model_at_a_time_and_each_experiment_once(toy, tiny_folder):
     toy.add_claim("a", "claim.check(x=big.run('e', others_alive))", none, fixtures="big")
     toy.add_claim("b", "bigger.run('f', fails)", none, fixtures="bigger")
     toy.add_claim("c", "claim.check(x=bigger.run('e', others_alive))", none, fixtures="bigger")
-    body = "big.run('e', others_alive); claim.check(x=len(models))"
+    body = "big.run('e', others_alive); claim.check(x=len(sys.models))"
     toy.add_claim("d", body, THREE, fixtures="big")
     run = toy.run("-n", "2", f"--model=big={tiny_folder}", f"--model=bigger={tiny_folder}")
     assert list(run.verdicts.values()) == ["reproduced", "error", "reproduced", "reproduced"]

@@ -135,14 +135,15 @@ class Snapshot:
     def _download(self, name: str, downloading: Event) -> None:
         from huggingface_hub import snapshot_download
 
-        bars: Any = download_progress(f"{self.repo.label}, {name}", downloading)
-        snapshot_download(
-            self.repo.id,
-            repo_type=self.repo.kind,
-            revision=self.commit,
-            allow_patterns=glob.escape(name),
-            tqdm_class=bars,
-        )
+        bars: Any
+        with download_progress(f"{self.repo.label}, {name}", downloading) as bars:
+            snapshot_download(
+                self.repo.id,
+                repo_type=self.repo.kind,
+                revision=self.commit,
+                allow_patterns=glob.escape(name),
+                tqdm_class=bars,
+            )
         # If its listing fails, it returns whatever is cached, and does not say why.
         if not (self.folder / name).is_file():
             self.repo.look_up(self.commit)
