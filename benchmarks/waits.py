@@ -78,7 +78,7 @@ def generated_release(folder: Path, model: str) -> Path:
 
 
 def run_claims(arguments: list[str], reports: Path, *plugins: object) -> None:
-    """Generated SAEs contradict the paper, so claims may fail. But each must be measured."""
+    """Generated SAEs are not the paper's, so claims may fail. But each must be measured."""
     selection = [str(SUITE_ROOT / "claims/paper5"), "-m", "sae", "-n", "0"]
     quiet = ["-q", "--tb=no", "--no-summary", f"--report-dir={reports}"]
     status = pytest.main([*selection, *quiet, *arguments], list(plugins))
@@ -91,7 +91,9 @@ def run_claims(arguments: list[str], reports: Path, *plugins: object) -> None:
         if claim["verdict"] in ("error", "not_run")
     ]
     faults += [
-        f"{check['name']}: {check['detail']}" for check in record["checks"] if not check["ok"]
+        f"{check['name']}: {check['detail']}"
+        for check in record["checks"]
+        if not check["ok"] and not check["name"].endswith("SAE is the paper's")
     ]
     if faults:
         raise SystemExit("\n".join(faults))

@@ -137,7 +137,7 @@ class Pair:
         ({1: "number", "1": "text"}, {"1": "number", "1 (2)": "text"}),
         (Pair((1, math.inf)), {"first": [1, "inf"]}),
     ],
-    ids=lambda value: ascii(value)[:20],
+    ids=lambda value: type(value).__name__,
 )
 def test_a_value_that_json_has_no_form_for(value, stored):
     column = pd.Series([None], dtype=object)
