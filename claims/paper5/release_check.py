@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from claimsuite.vectors import cosine
@@ -47,7 +48,7 @@ def compare(dictionary: Sae, layer: int, bank: Bank) -> Match:
     if (highest := table["feature"].max()) >= dictionary.n_features:
         return Match(False, f"it has {dictionary.n_features} features, and so no {highest}")
     measured = [
-        cosine(dictionary.direction(feature), bank.vectors[vector])
+        cosine(_direction(dictionary, feature), bank.vectors[vector])
         for feature, vector in zip(table["feature"], table["vector"], strict=True)
     ]
     table = table.assign(measured=measured, gap=(table["cosine"] - measured).abs())
@@ -59,6 +60,12 @@ def compare(dictionary: Sae, layer: int, bank: Bank) -> Match:
         f"author's companion page; the furthest is that of feature {worst['feature']} with the "
         f"{worst['vector']} vector, {worst['measured']:.3f} against {worst['cosine']:.3f}",
     )
+
+
+@cache
+def _direction(dictionary: Sae, feature: int) -> np.ndarray:
+    """Every claim checks under every reading, and each fetch of a row waits for the device."""
+    return dictionary.direction(feature)
 
 
 def vectors_are_known(inputs: Inputs) -> bool:
